@@ -1,0 +1,35 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The publishers' archives, in a `shared/data` folder beside the checkout."""
+    if not SHARED_DATA.is_dir():
+        pytest.skip("the real datasets are not beside the checkout")
+    return SHARED_DATA
+
+
+@pytest.fixture(scope="session", autouse=True)
+def tfds_data_dir(tmp_path_factory):
+    """One TFDS folder for the whole test run, so that each set is prepared once."""
+    folder = tmp_path_factory.mktemp("tfds")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TFDS_DATA_DIR", str(folder))
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Run the command in a process of its own."""
+
+    def run(*arguments, **options):
+        command = [sys.executable, "-m", "tfretina", *map(str, arguments)]
+        return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+    return run

@@ -1,0 +1,3 @@
+from tfretina.cli import main
+
+main(prog_name="tfretina")

@@ -1,0 +1,1 @@
+"""Many photos at once: finding, segmenting, resuming, tabulating."""

@@ -1,0 +1,1 @@
+"""Labelled photos, from TFDS, a folder or the generator."""

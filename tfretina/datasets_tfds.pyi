@@ -1,0 +1,1 @@
+from datasets_tfds import *  # noqa: F403

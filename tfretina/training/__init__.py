@@ -1,0 +1,1 @@
+"""Recipes, patch sampling and the fit."""
