@@ -1,0 +1,39 @@
+"""Writing tables that are safe to open in a spreadsheet."""
+
+import csv
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from tfretina.files import replacing
+
+Row = Mapping[str, object]
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> None:
+    """Write UTF-8, one row at a time. Missing keys, None and NaN give empty cells; other keys are left out."""
+    with open_csv(path, columns) as write_rows:
+        write_rows(rows)
+
+
+@contextmanager
+def open_csv(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Iterable[Row]], None]]:
+    """Yield a function that appends rows. The file appears only if the block succeeds."""
+    with (
+        replacing(path) as partial,
+        partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+    ):
+        writer = csv.writer(file)
+        writer.writerow(columns)
+        yield lambda rows: writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, float):
+        return float(f"{value:.7g}") if math.isfinite(value) else None
+    if isinstance(value, str | Path) and str(value).lstrip().startswith(_FORMULA_STARTS):
+        return f"'{value}"  # or a spreadsheet would run it as a formula
+    return value
