@@ -14,7 +14,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> None:
-    """Write UTF-8, one row at a time. Missing keys, None and NaN give empty cells; other keys are left out."""
+    """Write UTF-8, one row at a time. Missing keys, None and NaN give empty cells; other keys are dropped."""
     with open_csv(path, columns) as write_rows:
         write_rows(rows)
 
