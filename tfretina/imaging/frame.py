@@ -1,0 +1,66 @@
+"""The working frame: the field of view cut out and brought to the scale that a model knows."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from tfretina.imaging.fov import FieldOfView
+
+SIDE_MULTIPLE = 32
+
+
+def resize(image: np.ndarray, shape: tuple[int, int], enlarging: int = cv2.INTER_LINEAR) -> np.ndarray:
+    """Resize to (height, width): bilinearly, after averaging 2x2 blocks while the image is twice too large."""
+    height, width = shape
+    while image.shape[0] >= 2 * height and image.shape[1] >= 2 * width:
+        # Exact halving takes OpenCV's fast path; any other area filter costs more than the network.
+        image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
+    return cv2.resize(
+        image, (width, height), interpolation=enlarging if width > image.shape[1] else cv2.INTER_LINEAR
+    )
+
+
+@dataclass(frozen=True)
+class Frame:
+    field: FieldOfView
+    shape: tuple[int, int]
+    """(height, width) of the working frame, which the field's box fills."""
+
+    @classmethod
+    def around(cls, field: FieldOfView, min_size: int, max_size: int) -> "Frame":
+        """Keep the field's own diameter, held between the two sizes."""
+        left, top, right, bottom = field.box
+        scale = min(max(field.diameter, min_size), max_size) / field.diameter
+        height, width = (
+            max(1, round(side * scale / SIDE_MULTIPLE)) * SIDE_MULTIPLE
+            for side in (bottom - top, right - left)
+        )
+        return cls(field, (height, width))
+
+    @property
+    def window(self) -> tuple[slice, slice]:
+        """Indexes the field's box in an array of the photo's size."""
+        left, top, right, bottom = self.field.box
+        return slice(top, bottom), slice(left, right)
+
+    def field_mask(self) -> np.ndarray:
+        """The field of view in the working frame: uint8, 255 inside."""
+        left, top, right, bottom = self.field.box
+        scale = np.divide(self.shape[::-1], (right - left, bottom - top))
+        outline = (self.field.outline - (left, top) + 0.5) * scale - 0.5
+        fraction_bits = 4
+        corners = np.rint(outline * 2**fraction_bits).astype(np.int32)
+        return cv2.fillPoly(np.zeros(self.shape, np.uint8), [corners], 255, shift=fraction_bits)
+
+    def to_working(self, rgb: np.ndarray) -> np.ndarray:
+        """A uint8 photo as the network sees it: cropped, resized, and black outside the field."""
+        return cv2.copyTo(resize(rgb[self.window], self.shape), self.field_mask())
+
+    def to_photo(self, values: np.ndarray) -> np.ndarray:
+        """A float32 map of the working frame at the photo's size, 0 outside the field."""
+        photo = np.zeros(self.field.shape, np.float32)
+        box = photo[self.window]
+        cv2.resize(values, box.shape[::-1], dst=box, interpolation=cv2.INTER_LINEAR)
+        np.multiply(box, self.field.mask[self.window], out=box)
+        return photo
