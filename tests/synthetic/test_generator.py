@@ -1,0 +1,43 @@
+import cv2
+import numpy as np
+import pytest
+
+from tfretina.data.synthetic import generate
+from tfretina.data.synthetic_canvas import Canvas
+from tfretina.data.synthetic_trees import STEP, Vessel
+from tfretina.errors import UsageError
+
+
+def test_the_seed_decides_the_photo():
+    first, again, other = generate(3, 256), generate(3, 256), generate(4, 256)
+    assert np.array_equal(first.image, again.image)
+    assert np.array_equal(first.vessels, again.vessels)
+    assert first.id != other.id
+    assert first.fingerprint != other.fingerprint
+
+
+@pytest.mark.parametrize(("size", "count"), [(128, 30), (333, 10), (640, 10), (2048, 1)])
+def test_photos_have_dark_vessels_at_a_real_density_inside_a_lit_field(size, count):
+    examples = [generate(seed, size) for seed in range(count)]
+    for example in examples:
+        assert (example.image.shape, example.image.dtype) == ((size, size, 3), np.uint8)
+        assert example.vessels.dtype == example.fov.dtype == bool
+        assert not (example.vessels & ~example.fov).any()
+        assert np.median(example.image[~example.fov]) < 15 < np.median(example.image[example.fov, 0])
+        green = example.image[..., 1].copy()
+        background = cv2.medianBlur(green, size // 40 * 2 + 1) + 1.0
+        assert 0.6 < np.median((green / background)[example.vessels]) < 0.97
+    assert 0.08 < np.mean([example.vessels.sum() / example.fov.sum() for example in examples]) < 0.13
+
+
+@pytest.mark.parametrize("degrees", [10, 37, 80])
+def test_the_label_has_the_width_of_the_vessel(degrees):
+    canvas = Canvas(np.random.default_rng(0), size=400, centre=0, zoom=200)
+    points = STEP * np.arange(-60, 61) * np.exp(1j * np.radians(degrees))
+    _, label = canvas.draw_vessels([Vessel(points, np.full(121, 0.04))], reflex=0.5)
+    assert label.sum() / (120 * STEP * 200) == pytest.approx(0.04 * 200, rel=0.01)
+
+
+def test_a_size_out_of_range_names_the_range():
+    with pytest.raises(UsageError, match="128 to 2048"):
+        generate(0, 64)
