@@ -1,0 +1,109 @@
+"""From skeleton pixels to centre lines and widths that lie between the pixels.
+
+A skeleton zigzags, wanders near its ends and bends towards every branch. So each point moves to the middle of
+its cross-section, the stretches near ends are dropped, and the ends are found anew from what is left.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tfretina.morphometry.network import Network
+from tfretina.morphometry.rays import reach
+from tfretina.morphometry.runs import Runs
+
+_TANGENT_SPAN = 5
+_SHOULDER = 0.7
+"""Where the side rays that tell a round tip from a cut one start, as a share of the vessel's radius."""
+
+
+@dataclass(frozen=True)
+class Centrelines:
+    """One run of points, x + iy, for each segment of the network, with the vessel's width at each."""
+
+    points: np.ndarray
+    widths: np.ndarray
+    runs: Runs
+    has_width: np.ndarray
+    """False for a segment so short that all its cross-sections run into other vessels."""
+    headings: np.ndarray
+    """(segments, 2): the unit direction in which a segment leaves each of its ends."""
+
+
+def find_centrelines(network: Network, image: np.ndarray) -> Centrelines:
+    pixels, runs = network.pixels, network.runs
+    normals = 1j * _unit(pixels[runs.shifted(_TANGENT_SPAN)] - pixels[runs.shifted(-_TANGENT_SPAN)])
+    left, right = reach(image, pixels, np.array([normals, -normals]))
+    # The skeleton is medial, so a lopsided cross-section has run into another vessel.
+    is_even = np.abs(left - right) < 2 + 0.3 * (left + right)
+    widths = np.where(is_even, left + right, 2 * np.minimum(left, right))
+    centres = pixels + normals * is_even * (left - right) / 2
+    calibres = runs.sum(widths) / runs.counts
+
+    trusted = is_even & _clear_of_ends(network, calibres)
+    has_width = runs.sum(trusted) > 0
+    trusted[(runs.first + runs.counts // 2)[~has_width]] = True
+    centres, widths, kept = centres[trusted], widths[trusted], Runs(runs.sum(trusted))
+
+    anchors = centres[kept.ends]
+    headings = _headings(centres, kept, calibres, fallback=np.diff(pixels[runs.ends]))
+    end_widths = _end_widths(widths, kept)
+    ends = _junction_points(network, anchors, headings)
+    free, ring = network.arms == 1, network.arms[:, 0] == 2
+    ends[free] = _tips(image, anchors[free], -headings[free], end_widths[free] / 2)
+    ends[ring] = anchors[ring, :1]
+
+    slots = (kept.ends + np.array([0, 1])).reshape(-1)
+    points, widths = np.insert(centres, slots, ends.flat), np.insert(widths, slots, end_widths.flat)
+    return Centrelines(points, widths, Runs(kept.counts + 2), has_width, headings)
+
+
+def _clear_of_ends(network: Network, calibres: np.ndarray) -> np.ndarray:
+    runs, arms, lengths = network.runs, network.arms, network.lengths
+    at_tip = np.minimum(0.8 * calibres + 1, lengths / 3)[:, None]
+    at_junction = network.radii[network.ends] + calibres[:, None] / 2 + 1
+    margins = np.select([arms == 1, arms > 2], [at_tip, at_junction])
+    along = np.cumsum(runs.steps(network.pixels))
+    bounds = along[runs.ends] + margins * (1, -1)
+    return (along >= runs.spread(bounds[:, 0])) & (along <= runs.spread(bounds[:, 1]))
+
+
+def _headings(centres: np.ndarray, runs: Runs, calibres: np.ndarray, fallback: np.ndarray) -> np.ndarray:
+    spans = np.minimum(np.maximum(2 * calibres, 8).astype(int), runs.counts - 1)[:, None]
+    chords = centres[runs.ends + spans * (1, -1)] - centres[runs.ends]
+    return _unit(np.where(spans >= 4, chords, fallback * (1, -1)))
+
+
+def _end_widths(widths: np.ndarray, runs: Runs) -> np.ndarray:
+    inward = np.minimum(np.arange(8)[:, None], runs.counts - 1)[..., None] * (1, -1)
+    return widths[runs.ends + inward].mean(axis=0)
+
+
+def _junction_points(network: Network, anchors: np.ndarray, headings: np.ndarray) -> np.ndarray:
+    """For each segment end, the point nearest to the axes of all the arms at its node."""
+    nodes, normals = network.nodes, 1j * headings
+
+    def total(values: np.ndarray) -> np.ndarray:
+        sums = np.zeros(len(nodes), complex)
+        np.add.at(sums, network.ends, values)
+        return sums
+
+    # Least squares: a * shift + b * conj(shift) = c. The 0.02 holds the node still when the arms are parallel.
+    a, b = total(np.full(normals.shape, 0.5)) + 0.02, total(normals**2 / 2)
+    c = total(normals * ((anchors - nodes[network.ends]) * normals.conj()).real)
+    shifts = (a * c - b * c.conj()) / (a**2 - np.abs(b) ** 2)
+    shifts = _unit(shifts) * np.minimum(np.abs(shifts), 2 * network.radii)
+    return (nodes + shifts)[network.ends]
+
+
+def _tips(image: np.ndarray, anchors: np.ndarray, outward: np.ndarray, radii: np.ndarray) -> np.ndarray:
+    """A vessel ends at the centre of a round tip, and at the edge of one that is cut square."""
+    sideways = np.array([[0], [1j], [-1j]]) * _SHOULDER * radii * outward
+    middle, *shoulders = reach(image, anchors + sideways, outward)
+    roundness = (middle - np.mean(shoulders, axis=0)) / (radii * (1 - np.sqrt(1 - _SHOULDER**2)))
+    return anchors + outward * np.maximum(middle - radii * np.clip(3 * roundness - 1, 0, 1), 0)
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    sizes = np.abs(vectors)
+    return np.divide(vectors, sizes, out=np.ones_like(vectors), where=sizes > 0)

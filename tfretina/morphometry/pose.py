@@ -1,0 +1,43 @@
+"""One standard pose for a mask and its seven flips and quarter turns.
+
+Thinning has a grain: it peels one side first. In the standard pose all eight give the very same figures.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+_BORDER = 1
+
+
+@dataclass(frozen=True)
+class Pose:
+    """The vessels' bounding box in the standard pose, as uint8 0 and 1, inside an empty border."""
+
+    image: np.ndarray
+    origin: complex
+    x_axis: complex
+    y_axis: complex
+
+    @classmethod
+    def of(cls, mask: np.ndarray) -> "Pose":
+        left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+        image = cv2.copyMakeBorder(
+            mask.view(np.uint8)[top : top + height, left : left + width], *[_BORDER] * 4, cv2.BORDER_CONSTANT
+        )
+        origin, axes, profiles = complex(left - _BORDER, top - _BORDER), [1 + 0j, 1j], []
+        for axis in (0, 1):
+            profile = image.sum(axis=axis, dtype=np.uint16).tolist()
+            if profile[::-1] < profile:
+                image = cv2.flip(image, 1 - axis)
+                origin += axes[axis] * (len(profile) - 1)
+                axes[axis] *= -1
+            profiles.append(min(profile, profile[::-1]))
+        if (len(profiles[0]), profiles[0]) < (len(profiles[1]), profiles[1]):
+            return cls(cv2.transpose(image), origin, *axes[::-1])
+        return cls(image, origin, *axes)
+
+    def to_mask(self, points: np.ndarray) -> np.ndarray:
+        """Points of the image, x + iy, in the mask that it came from."""
+        return self.origin + points.real * self.x_axis + points.imag * self.y_axis
