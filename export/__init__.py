@@ -1,1 +1,5 @@
-"""SavedModel and TFLite export."""
+"""TFLite and SavedModel export."""
+
+from .job import export_model
+
+__all__ = ["export_model"]

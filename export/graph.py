@@ -18,14 +18,11 @@ class Graph:
     def __init__(self, content: bytes) -> None:
         self.model = flatbuffer_utils.read_model_from_bytearray(content)
         (self.subgraph,) = self.model.subgraphs
-
-    @property
-    def input(self) -> schema.TensorT:
-        return self.subgraph.tensors[self.subgraph.inputs[0]]
-
-    @property
-    def output(self) -> schema.TensorT:
-        return self.subgraph.tensors[self.subgraph.outputs[0]]
+        self.tensors, self.operators = self.subgraph.tensors, self.subgraph.operators
+        self.input, self.output = (
+            self.tensors[self.subgraph.inputs[0]],
+            self.tensors[self.subgraph.outputs[0]],
+        )
 
     def name_of(self, operator: schema.OperatorT) -> str:
         return flatbuffer_utils.opcode_to_name(self.model, operator.opcodeIndex)

@@ -11,6 +11,7 @@ from ai_edge_litert import schema_py_generated as schema
 
 from tfretina import __version__
 from tfretina.inference.card import ModelCard
+from tfretina.inference.flatbuffer import CARD_ENTRY
 
 from .graph import Graph
 
@@ -34,7 +35,7 @@ def describe(graph: Graph, card: ModelCard) -> bytes:
             signatureKey="serving_default",
         )
     ]
-    entries = {"TFLITE_METADATA": _metadata(card), "tfretina": public_card(card).to_json().encode()}
+    entries = {"TFLITE_METADATA": _metadata(card), CARD_ENTRY: public_card(card).to_json().encode()}
     graph.model.metadata = [schema.MetadataT(name, graph.add_buffer(data)) for name, data in entries.items()]
     file = io.BytesIO(graph.to_bytes())
     with zipfile.ZipFile(file, "a") as associated_files:
@@ -44,7 +45,7 @@ def describe(graph: Graph, card: ModelCard) -> bytes:
 
 
 def public_card(card: ModelCard) -> ModelCard:
-    """Exports travel, and a clinic's file names can name patients. Fingerprints still tell training photos."""
+    """Exports travel, and file names can name patients. Fingerprints still tell the training photos."""
     sets = [replace(entry, ids=[], validation_ids=[]) for entry in card.training_sets]
     return replace(card, training_sets=sets)
 

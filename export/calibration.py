@@ -1,0 +1,67 @@
+"""Choosing the pixels that int8 quantisation calibrates on."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from tfretina.data.synthetic import generate
+from tfretina.errors import TfretinaError
+from tfretina.imaging.fov import find_fov
+from tfretina.imaging.frame import Frame
+from tfretina.imaging.inputs import find_files
+from tfretina.imaging.photos import PHOTO_SUFFIXES, read_photo, sample_photo_path
+from tfretina.inference.card import ModelCard
+
+CROP_SIZE = 128
+CROP_COUNT = 48
+MOST_PHOTOS = 16
+"""Taken from each source."""
+
+Item = TypeVar("Item")
+
+
+def photos_in(paths: Sequence[Path]) -> Iterator[np.ndarray]:
+    files = find_files(paths, PHOTO_SUFFIXES)
+    if not files:
+        raise TfretinaError(f"There are no photos to calibrate on in {', '.join(map(str, paths))}.")
+    yield from (read_photo(file).rgb for file in _spread(files))
+
+
+def photos_of(dataset: str, manual_dir: Path | None = None) -> Iterator[np.ndarray]:
+    """From the training side only, so that a later score on the test side stays honest."""
+    from tfretina.data.sources import open_dataset
+
+    splits = open_dataset(dataset, manual_dir).splits
+    examples = splits.get("train") or splits.get("all")
+    if not examples:
+        raise TfretinaError(f"{dataset} has no training photos to calibrate on.")
+    yield from (example.image for example in _spread(examples))
+
+
+def _spread(items: Sequence[Item]) -> Iterator[Item]:
+    count = min(len(items), MOST_PHOTOS)
+    return (items[number * len(items) // count] for number in range(count))
+
+
+def default_photos() -> Iterator[np.ndarray]:
+    yield read_photo(sample_photo_path()).rgb
+    yield from (generate(seed).image for seed in range(7))
+
+
+def working_frame(rgb: np.ndarray, card: ModelCard) -> np.ndarray:
+    return Frame.around(find_fov(rgb), card.min_size, card.max_size).to_working(rgb)
+
+
+def calibration_crops(photos: Iterable[np.ndarray], card: ModelCard) -> np.ndarray:
+    """(N, H, W, 3) uint8 crops, shared evenly among the RGB photos. The networks are fully convolutional."""
+    frames = [working_frame(rgb, card) for rgb in photos]
+    side = min(CROP_SIZE, *(min(frame.shape[:2]) for frame in frames))
+    random = np.random.default_rng(0)
+    crops = []
+    for number in range(CROP_COUNT):
+        frame = frames[number % len(frames)]
+        top, left = random.integers(np.subtract(frame.shape[:2], side), endpoint=True)
+        crops.append(frame[top : top + side, left : left + side])
+    return np.stack(crops)

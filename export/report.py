@@ -1,0 +1,25 @@
+"""What the checks of an export found."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """Between an export's probabilities and Keras's, on the sample photo."""
+
+    largest_difference: float
+    mean_difference: float
+    dice: float
+    """Of the two masks."""
+
+
+@dataclass(frozen=True)
+class Report:
+    name: str
+    """Of the file or folder, within the export folder."""
+    size_bytes: int
+    interface: str
+    latency_ms: float
+    agreement: Agreement
+    operators: dict[str, int] | None = None
+    """TFLite only. TensorFlow's analyser has found that the GPU delegate runs them all."""
