@@ -1,0 +1,103 @@
+"""What all the builders share."""
+
+import abc
+import inspect
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar
+
+import tensorflow_datasets as tfds
+from etils import epath
+from tensorflow_datasets.core.dataset_builder import ShardBasedBuilder
+
+from tfretina.data.example import Dataset, Example
+from tfretina.data.example_files import LazyExamples
+from tfretina.errors import TfretinaError
+
+from .features import from_record, make_features
+
+MakeRecord = Callable[[], dict[str, Any]]
+
+
+class VesselBuilder(ShardBasedBuilder):
+    """Stores each photo in a Parquet file of its own, in the publisher's order.
+
+    Parquet is the one TFDS format that serves both `tfds.load` and `tfds.data_source`, and it is written and
+    read without TensorFlow. TFDS reads such files whole, so one photo a file keeps memory flat and slices right.
+    """
+
+    VERSION = tfds.core.Version("1.0.0")
+    RELEASE_NOTES: ClassVar[dict[str, str]] = {"1.0.0": "First release."}
+    HOMEPAGE: ClassVar[str | None] = None
+    TERMS: ClassVar[str]
+    OBSERVER: ClassVar[str]
+    """Who drew `vessels`, by the publisher's name for them."""
+    HAS_SECOND_OBSERVER: ClassVar[bool] = False
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        # TFDS derives these from the module's dotted name, which is not its path in an editable install.
+        cls.code_path = epath.Path(inspect.getfile(cls))
+        cls.pkg_dir_path = cls.code_path.parent
+
+    def __init__(self, *, file_format: Any = None, **kwargs: Any) -> None:
+        # `tfds.data_source` asks for ArrayRecord by default, after which `tfds.load` would fail.
+        if file_format is None or tfds.core.FileFormat(file_format) is tfds.core.FileFormat.ARRAY_RECORD:
+            file_format = tfds.core.FileFormat.PARQUET
+        super().__init__(file_format=file_format, **kwargs)
+
+    @abc.abstractmethod
+    def split_sizes(self) -> dict[str, int]:
+        """The number of photos in each split, known before preparing."""
+
+    @abc.abstractmethod
+    def _record_makers(self, dl_manager: tfds.download.DownloadManager) -> Mapping[str, Sequence[MakeRecord]]:
+        """For each split, one function a photo."""
+
+    @property
+    def short_name(self) -> str:
+        """The name, with the config unless that is the default."""
+        is_default = self.builder_config is self.get_default_builder_config()
+        return self.name if is_default else f"{self.name}/{self.builder_config_name}"
+
+    def open(self, manual_dir: Path | None = None) -> Dataset:
+        """Prepare the set if need be, and give its examples without TensorFlow."""
+        if not self.is_prepared():
+            config = tfds.download.DownloadConfig(manual_dir=manual_dir, try_download_gcs=False)
+            self.download_and_prepare(download_config=config)
+        splits = {
+            name: LazyExamples(range(split.num_examples), partial(self._load, name))
+            for name, split in self.info.splits.items()
+        }
+        return Dataset(self.short_name, self.TERMS, splits, self.OBSERVER)
+
+    def _load(self, split: str, index: int) -> Example:
+        try:
+            return from_record(self.as_data_source(split=f"{split}[{index}:{index + 1}]")[0])
+        except (OSError, ValueError) as error:
+            raise TfretinaError(
+                f"The prepared copy of {self.name} is damaged ({error}). Delete {self.data_dir} and run again."
+            ) from error
+
+    def _log_download_bytes(self) -> None:
+        """TFDS would print "Unknown size" four times, on standard output."""
+
+    def _log_download_done(self) -> None:
+        """Likewise silent."""
+
+    def _info(self) -> tfds.core.DatasetInfo:
+        return self.dataset_info_from_configs(
+            features=make_features(second_observer=self.HAS_SECOND_OBSERVER),
+            supervised_keys=("image", "vessels"),
+            homepage=self.HOMEPAGE,
+            license=self.TERMS,
+        )
+
+    def _shard_iterators_per_split(self, dl_manager: tfds.download.DownloadManager) -> dict[str, list[Any]]:
+        def shard(make_record: MakeRecord) -> Iterator[tuple[str, dict[str, Any]]]:
+            record = make_record()
+            yield record["id"], record
+
+        makers = self._record_makers(dl_manager)
+        return {split: [partial(shard, make) for make in makers[split]] for split in makers}

@@ -1,0 +1,158 @@
+"""The builder of a set that someone has published: find or download its files, check them, store them."""
+
+import abc
+import hashlib
+import tempfile
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar
+
+import tensorflow_datasets as tfds
+
+from tfretina.data.example_files import ExampleFiles, bullet_list, size_text
+from tfretina.errors import TfretinaError
+
+from .builder import MakeRecord, VesselBuilder
+from .features import to_record
+from .search import FileSearch, rar_command
+
+_PATH_FIELDS = ("photo", "vessels", "fov", "second_observer")
+
+
+@dataclass(frozen=True)
+class Archive:
+    name: str
+    url: str | None = None
+    sha256: str | None = None
+    """Checked after a download. TFDS's checksums.tsv would also need the size, which is seldom published."""
+
+
+@dataclass(eq=False)
+class SplitConfig(tfds.core.BuilderConfig):
+    test_ids: tuple[str, ...] = ()
+    """The other photos are for training."""
+
+
+def manual_instructions(homepage: str, archives: tuple[Archive, ...]) -> str:
+    return (
+        f"Get {', '.join(archive.name for archive in archives)} from {homepage} into a folder, packed or "
+        "unpacked, and give that as --manual-dir (in TFDS, as DownloadConfig.manual_dir)."
+    )
+
+
+class PublishedBuilder(VesselBuilder):
+    ARCHIVES: ClassVar[tuple[Archive, ...]]
+    SHAPE: ClassVar[tuple[int, int] | None]
+    """Height and width of the photos. A resized copy gives other scores, so it is refused."""
+    TEST_IDS: ClassVar[tuple[str, ...]]
+    """The test split of a set without configs."""
+    WITHHELD: ClassVar[tuple[Path, ...]] = ()
+    """Folders that may be absent, though only as a whole."""
+
+    @classmethod
+    @abc.abstractmethod
+    def published_files(cls) -> list[ExampleFiles]:
+        """Every photo, in order, with the paths that it has in the publisher's archives."""
+
+    @classmethod
+    def published_paths(cls) -> list[Path]:
+        return [path for files in cls.published_files() for path in _paths(files).values()]
+
+    def split_sizes(self) -> dict[str, int]:
+        return {split: len(examples) for split, examples in self._splits().items()}
+
+    def _splits(self) -> dict[str, list[ExampleFiles]]:
+        test_ids = set(self.builder_config.test_ids if self.builder_config else self.TEST_IDS)
+        examples = self.published_files()
+        return {
+            "train": [files for files in examples if files.id not in test_ids],
+            "test": [files for files in examples if files.id in test_ids],
+        }
+
+    def _download_and_prepare(self, dl_manager: tfds.download.DownloadManager, download_config: Any) -> None:
+        manual_dir = Path(download_config.manual_dir or self._manual_dir_of(dl_manager)).expanduser()
+        with tempfile.TemporaryDirectory(prefix="unpacked-", dir=self.data_dir) as unpacked:
+            self._found = self._find(manual_dir, dl_manager, Path(unpacked))
+            super()._download_and_prepare(dl_manager, download_config)
+
+    @staticmethod
+    def _manual_dir_of(dl_manager: tfds.download.DownloadManager) -> Path:
+        try:
+            return Path(dl_manager.manual_dir)
+        except AssertionError:  # TFDS's way to say that the folder is missing or empty
+            return Path(dl_manager.download_dir, "manual")
+
+    def _find(self, manual_dir: Path, dl_manager: Any, unpacked: Path) -> dict[Path, Path]:
+        search = FileSearch(self.published_paths(), [archive.name for archive in self.ARCHIVES], unpacked)
+        search.look_in(manual_dir)
+        if search.found or search.saw_publishers_archive or not self.ARCHIVES[0].url:
+            self._check_complete(search, str(manual_dir))
+            return search.found
+        downloads = [self._download(archive, dl_manager) for archive in self.ARCHIVES]
+        for archive, path in zip(self.ARCHIVES, downloads, strict=True):
+            search.unpack(path, archive.name)
+        try:
+            self._check_complete(search, "the download")
+        except TfretinaError:
+            for path in downloads:
+                path.unlink()  # or TFDS would answer with the same wrong file for ever
+            raise
+        return search.found
+
+    def _download(self, archive: Archive, dl_manager: tfds.download.DownloadManager) -> Path:
+        if archive.name.endswith(".rar"):
+            rar_command()  # fails before the long download, not after it
+        try:
+            path = Path(dl_manager.download(archive.url))
+        except (OSError, tfds.download.DownloadError) as error:
+            raise TfretinaError(
+                f"Cannot download {archive.url} ({str(error).rstrip('.')}). {self.MANUAL_DOWNLOAD_INSTRUCTIONS}"
+            ) from error
+        with path.open("rb") as file:
+            is_right = not archive.sha256 or hashlib.file_digest(file, "sha256").hexdigest() == archive.sha256
+        if not is_right:
+            path.unlink()
+            raise TfretinaError(
+                f"{archive.url} did not give the file with SHA-256 {archive.sha256}. "
+                f"{self.MANUAL_DOWNLOAD_INSTRUCTIONS}"
+            )
+        return path
+
+    def _check_complete(self, search: FileSearch, place: str) -> None:
+        withheld = set(self.WITHHELD) - {path.parent for path in search.found}
+        missing = [p for p in self.published_paths() if p not in search.found and p.parent not in withheld]
+        if not missing:
+            return
+        state = "incomplete in" if search.found else "not prepared, and its files are not in"
+        raise TfretinaError(
+            f"{self.name} is {state} {place}. {self.MANUAL_DOWNLOAD_INSTRUCTIONS}"
+            + "".join(f"\n{problem}" for problem in search.unreadable)
+            + f"\nMissing files:{bullet_list((p.as_posix() for p in missing), 40 if search.found else 3)}"
+        )
+
+    def _record_makers(self, dl_manager: tfds.download.DownloadManager) -> dict[str, list[MakeRecord]]:
+        return {
+            split: [partial(self._record, files) for files in examples]
+            for split, examples in self._splits().items()
+        }
+
+    def _record(self, published: ExampleFiles) -> dict[str, Any]:
+        found: dict[str, Any] = {field: self._found.get(path) for field, path in _paths(published).items()}
+        files = replace(published, **found)
+        example = files.load()
+        if self.SHAPE and example.fov.shape != self.SHAPE:
+            raise TfretinaError(
+                f"{published.photo.name} is {size_text(example.fov.shape)}, but the photos of {self.name} are "
+                f"{size_text(self.SHAPE)}. Use the publisher's files, or give this copy's folder as the dataset."
+            )
+        # No retina is without vessels: an empty label is a placeholder or the publisher's slip.
+        if example.vessels is not None and not example.vessels.any():
+            example = replace(example, vessels=None)
+        return to_record(
+            example, second_observer=self.HAS_SECOND_OBSERVER, photo_file=files.photo.read_bytes()
+        )
+
+
+def _paths(files: ExampleFiles) -> dict[str, Path]:
+    return {field: path for field in _PATH_FIELDS if (path := getattr(files, field))}

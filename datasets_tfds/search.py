@@ -1,0 +1,144 @@
+"""Finding a publisher's files in a folder: at any depth, in archives, among the files of other sets."""
+
+import filecmp
+import gzip
+import shutil
+import subprocess
+import tarfile
+import tempfile
+import zipfile
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import takewhile
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from tfretina.errors import TfretinaError
+from tfretina.imaging.inputs import find_files
+
+_ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
+_RAR_COMMANDS = (("unrar", "x", "-y", "-p-"), ("bsdtar", "-xf"), ("unar", "-q"), ("7zz", "x"), ("7z", "x"))
+_MAX_NESTING = 2
+_MAX_MEMBER_BYTES = 4 << 30
+
+
+def rar_command() -> tuple[str, ...]:
+    """A command that unpacks the RAR file given after it into the working folder."""
+    for command in _RAR_COMMANDS:
+        if shutil.which(command[0]):
+            return command
+    raise TfretinaError(
+        f"Unpacking a RAR archive needs one of {', '.join(command[0] for command in _RAR_COMMANDS)}. "
+        "Install one, or unpack the archive yourself and give that folder as --manual-dir."
+    )
+
+
+class FileSearch:
+    """Matches by whole file name in any letter case. Where names repeat, the nearest folders decide."""
+
+    def __init__(self, wanted: Iterable[Path], archive_names: Iterable[str], scratch: Path) -> None:
+        self.found: dict[Path, Path] = {}
+        """From the publisher's path to a plain file, which is under `scratch` if it had to be unpacked."""
+        self.unreadable: list[str] = []
+        self.saw_publishers_archive = False
+        self._wanted: dict[str, list[Path]] = defaultdict(list)
+        for path in wanted:
+            self._wanted[path.name.lower()].append(path)
+        self._archive_names = {name.lower() for name in archive_names}
+        self._scratch = scratch
+        self._origins: dict[Path, tuple[int, str]] = {}
+
+    def look_in(self, folder: Path) -> None:
+        if not folder.exists():
+            return
+        # A RAR cannot be searched without unpacking it all, so only a set that comes as one does that.
+        packed = _ARCHIVE_SUFFIXES + tuple(Path(name).suffix for name in self._archive_names)
+        archives = []
+        for path in find_files(
+            [folder], {"." + name.rpartition(".")[2] for name in (*self._wanted, *packed)}
+        ):
+            if path.name.lower().endswith(packed):
+                archives.append(path)
+            else:
+                self._offer(path.absolute().as_posix(), partial(path.open, "rb"), path)
+        for path in sorted(archives, key=lambda path: path.name.lower() not in self._archive_names):
+            if len(self.found) < sum(map(len, self._wanted.values())):
+                self.unpack(path, path.as_posix())
+
+    def unpack(self, archive: Path, name: str, depth: int = 0) -> None:
+        """Take the wanted members in one pass. They are saved under our names, never the archive's."""
+        self.saw_publishers_archive |= Path(name).name.lower() in self._archive_names
+        try:
+            if name.lower().endswith(".rar"):
+                self._unpack_rar(archive)
+            elif name.lower().endswith(".zip"):
+                with zipfile.ZipFile(archive) as zipped:
+                    for entry in zipped.infolist():
+                        self._member(
+                            f"{name}/{entry.filename}", entry.file_size, partial(zipped.open, entry), depth
+                        )
+            else:
+                with tarfile.open(archive) as tar:
+                    for member in filter(tarfile.TarInfo.isfile, tar):
+                        self._member(
+                            f"{name}/{member.name}", member.size, partial(tar.extractfile, member), depth
+                        )
+        except (
+            zipfile.BadZipFile,
+            tarfile.TarError,
+            gzip.BadGzipFile,
+            zlib.error,
+            EOFError,
+            RuntimeError,
+        ) as error:
+            self.unreadable.append(f"{name} is damaged or is not an archive ({str(error).splitlines()[0]}).")
+
+    def _unpack_rar(self, archive: Path) -> None:
+        folder = Path(tempfile.mkdtemp(dir=self._scratch))
+        command = [*rar_command(), str(archive.absolute())]
+        if subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True).returncode:
+            raise RuntimeError(f"{command[0]} cannot unpack it")
+        self.look_in(folder)
+
+    def _member(self, name: str, size: int, open_member: Callable[[], Any], depth: int) -> None:
+        name = name.replace("\\", "/")
+        if size > _MAX_MEMBER_BYTES or PurePosixPath(name).name.startswith("."):
+            return
+        if not name.lower().endswith(_ARCHIVE_SUFFIXES):
+            self._offer(name, open_member)
+        elif depth < _MAX_NESTING:
+            with open_member() as content:
+                inner = self._save(content, "archive")
+            self.unpack(inner, name, depth + 1)
+            inner.unlink()
+
+    def _offer(self, name: str, open_file: Callable[[], IO[bytes]], path: Path | None = None) -> None:
+        parts = PurePosixPath(name.lower().removesuffix(".gz")).parts
+        fits = sorted((_common_tail(parts, wanted), wanted) for wanted in self._wanted.get(parts[-1], ()))
+        if not fits or (len(fits) > 1 and fits[-1][0] == fits[-2][0]):
+            return
+        fit, wanted = fits[-1]
+        best_fit, best_name = self._origins.get(wanted, (0, ""))
+        if fit < best_fit:
+            return
+        if path is None or name.lower().endswith(".gz"):
+            with open_file() as content:
+                path = self._save(
+                    gzip.open(content) if name.lower().endswith(".gz") else content, wanted.name
+                )
+        if fit == best_fit and not filecmp.cmp(path, self.found[wanted], shallow=False):
+            raise TfretinaError(f"{best_name} and {name} differ. Give a manual folder that holds only one.")
+        self.found[wanted], self._origins[wanted] = path, (fit, name)
+
+    def _save(self, content: Any, name: str) -> Path:
+        path = Path(tempfile.mkdtemp(dir=self._scratch), name)
+        with path.open("wb") as file:
+            shutil.copyfileobj(content, file)
+        return path
+
+
+def _common_tail(parts: tuple[str, ...], wanted: Path) -> int:
+    pairs = zip(reversed(parts), reversed(wanted.parts), strict=False)
+    return len(list(takewhile(lambda pair: pair[0] == pair[1].lower(), pairs)))
