@@ -1,41 +1,102 @@
-"""Finding the field of view: the part of the picture that shows the retina."""
+"""The field of view: the part of the picture that shows the retina."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import cv2
 import numpy as np
 
+from tfretina.errors import TfretinaError
+from tfretina.imaging.rim import find_rim
+
+FLOOD_SIZE = 768
+FLOOD_TOLERANCES = (6, 12, 24)
+
 
 @dataclass(frozen=True, eq=False)
 class FieldOfView:
     outline: np.ndarray
+    """An (N, 2) float32 polygon through the outermost pixel centres: x and y in the photo's pixels."""
     shape: tuple[int, int]
+    """The photo's height and width."""
+    given_mask: np.ndarray | None = field(default=None, repr=False)
 
     @classmethod
     def from_mask(cls, mask: np.ndarray) -> "FieldOfView":
-        contours, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-        outline = cv2.convexHull(max(contours, key=cv2.contourArea))
-        return cls(outline[:, 0].astype(np.float32), mask.shape)
+        """A known field. `.mask` stays exactly this; the outline is that of its largest part."""
+        mask = np.ascontiguousarray(mask, bool)
+        if not mask.any():
+            raise TfretinaError("The field-of-view mask is empty. It must be white where the retina is.")
+        return cls(_largest_outline(mask), mask.shape, mask)
 
     @cached_property
     def box(self) -> tuple[int, int, int, int]:
-        left, top, width, height = cv2.boundingRect(np.rint(self.outline).astype(np.int32))
+        """Left, top, right and bottom, the last two exclusive."""
+        left, top, width, height = cv2.boundingRect(self._corners)
         return left, top, left + width, top + height
 
     @property
     def diameter(self) -> int:
+        """The longer side of the box."""
         left, top, right, bottom = self.box
         return max(right - left, bottom - top)
 
     @cached_property
     def mask(self) -> np.ndarray:
-        mask = np.zeros(self.shape, np.uint8)
-        cv2.fillPoly(mask, [np.rint(self.outline).astype(np.int32)], 1)
-        return mask.view(bool)
+        """(H, W) bool."""
+        if self.given_mask is not None:
+            return self.given_mask
+        return cv2.fillPoly(np.zeros(self.shape, np.uint8), [self._corners], 1).view(bool)
+
+    @property
+    def _corners(self) -> np.ndarray:
+        return np.rint(self.outline).astype(np.int32)
 
 
 def find_fov(rgb: np.ndarray) -> FieldOfView:
-    red = rgb[..., 0].astype(np.int16)
-    inside = np.abs(red - int(np.median(red[[4, 4, -5, -5], [4, -5, 4, -5]]))) > 20
-    return FieldOfView.from_mask(inside if inside.any() else ~inside)
+    """Find the field in an (H, W, 3) uint8 photo, without tabs and burnt-in text. It is never empty."""
+    height, width = rgb.shape[:2]
+    rgb = np.ascontiguousarray(rgb)
+    outline = find_rim(rgb)
+    if outline is None:
+        outline = _outline_within_surround(rgb)
+        left, top, across, down = cv2.boundingRect(outline.astype(np.int32))
+        if across * down < 0.9 * width * height:
+            # A whole photo on a page or a screen has a surround of its own.
+            rim = find_rim(np.ascontiguousarray(rgb[top : top + down, left : left + across]))
+            if rim is not None:
+                outline = rim.clip(0, [across - 1, down - 1]) + np.array([left, top])
+    return FieldOfView(outline.clip(0, [width - 1, height - 1]).astype(np.float32), (height, width))
+
+
+def _outline_within_surround(rgb: np.ndarray) -> np.ndarray:
+    """For crops, montages and other shapes: all but the plain areas that reach a corner and end sharply."""
+    stride = -(-max(rgb.shape) // FLOOD_SIZE)
+    small = np.ascontiguousarray(rgb[::stride, ::stride])
+    height, width = small.shape[:2]
+    inside = np.ones((height, width), bool)
+    for x, y in [(0, 0), (width - 1, 0), (0, height - 1), (width - 1, height - 1)]:
+        if inside[y, x]:
+            inside &= ~_plain_area(small, (x, y))
+    if inside.mean() < 0.02:
+        inside[:] = True
+    outline = _largest_outline(inside)
+    return np.where(outline == [width - 1, height - 1], rgb.shape[1::-1], outline * stride)
+
+
+def _plain_area(rgb: np.ndarray, seed: tuple[int, int]) -> np.ndarray:
+    """A flood that hardly grows when its tolerance doubles has met an edge. On the retina it keeps growing."""
+    last_area = 0
+    for tolerance in FLOOD_TOLERANCES:
+        flooded = np.zeros((rgb.shape[0] + 2, rgb.shape[1] + 2), np.uint8)
+        flags = 4 | cv2.FLOODFILL_FIXED_RANGE | cv2.FLOODFILL_MASK_ONLY
+        area = cv2.floodFill(rgb.copy(), flooded, seed, 0, [tolerance] * 3, [tolerance] * 3, flags)[0]
+        if 16 < area < 1.05 * last_area and area < 0.98 * rgb[..., 0].size:
+            return flooded[1:-1, 1:-1] > 0
+        last_area = area
+    return np.zeros(rgb.shape[:2], bool)
+
+
+def _largest_outline(mask: np.ndarray) -> np.ndarray:
+    contours, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    return max(contours, key=cv2.contourArea)[:, 0].astype(np.float32)
