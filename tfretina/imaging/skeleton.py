@@ -9,6 +9,8 @@ import numpy as np
 NEIGHBOURS = np.array([(1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0), (-1, 1), (0, 1), (1, 1)])
 """The (x, y) steps to a pixel's eight neighbours, anticlockwise from the east."""
 
+_STAYS, _WAITS, _GOES = range(3)
+
 
 def skeletonize(mask: np.ndarray) -> np.ndarray:
     """The (H, W) bool skeleton of an (H, W) bool mask: 8-connected, with the same parts and holes."""
@@ -25,13 +27,13 @@ def thin(image: np.ndarray) -> None:
     exposed = np.flatnonzero(pixels.view(bool) ^ buried)
     turn = idle = 0
     while idle < 2:
-        removable = _REMOVABLE[turn].take(neighbour_codes(pixels, exposed, steps))
-        removed = exposed[removable]
+        fates = _FATES[turn].take(neighbour_codes(pixels, exposed, steps))
+        removed = exposed.compress(fates == _GOES)
         pixels[removed] = 0
-        layers = [exposed[~removable]]
+        layers = [exposed.compress(fates == _WAITS)]
         for step in steps[::2]:
             beside = removed + step
-            layers.append(beside[buried.take(beside)])
+            layers.append(beside.compress(buried.take(beside)))
             buried[layers[-1]] = False
         exposed = np.concatenate(layers)
         turn, idle = 1 - turn, 0 if removed.size else idle + 1
@@ -47,15 +49,20 @@ def neighbour_codes(pixels: np.ndarray, indices: np.ndarray, steps: np.ndarray) 
     return codes
 
 
-def _removable_codes() -> np.ndarray:
-    bits = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little").astype(bool)
+def _fates() -> np.ndarray:
+    """For each of the two turns and each neighbour code, what becomes of the pixel."""
+    codes = np.arange(256, dtype=np.uint8)
+    bits = np.unpackbits(codes[:, None], axis=1, bitorder="little").astype(bool)
     side, corner = bits[:, ::2], bits[:, 1::2]
     next_side = np.roll(side, -1, axis=1)
     keeps_connection = (~side & (corner | next_side)).sum(axis=1) == 1
     neighbours = np.minimum((side | corner).sum(axis=1), (corner | next_side).sum(axis=1))
     simple = keeps_connection & (neighbours >= 2) & (neighbours <= 3)
     turns = [np.roll(bits, shift, axis=1).T for shift in (0, 4)]
-    return np.array([simple & ~((x[1] | x[2] | ~x[7]) & x[0]) for x in turns])
+    removable = np.array([simple & ~((x[1] | x[2] | ~x[7]) & x[0]) for x in turns])
+    # Neighbours only ever go. A pixel that no loss of neighbours makes removable need not be looked at again.
+    at_risk = (codes[removable.any(axis=0)] & ~codes[:, None] == 0).any(axis=1)
+    return np.select([removable, at_risk], [_GOES, _WAITS], _STAYS).astype(np.uint8)
 
 
-_REMOVABLE = _removable_codes()
+_FATES = _fates()

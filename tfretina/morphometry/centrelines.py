@@ -33,6 +33,8 @@ class Centrelines:
 def find_centrelines(network: Network, image: np.ndarray) -> Centrelines:
     pixels, runs = network.pixels, network.runs
     normals = 1j * _unit(pixels[runs.shifted(_TANGENT_SPAN)] - pixels[runs.shifted(-_TANGENT_SPAN)])
+    # Slid a little to and fro, so that the cuts through a diagonal vessel do not all meet the same pixel corners.
+    pixels = pixels + 1j * normals * np.where(runs.place % 2, 0.35, -0.35)
     left, right = reach(image, pixels, np.array([normals, -normals]))
     # The skeleton is medial, so a lopsided cross-section has run into another vessel.
     is_even = np.abs(left - right) < 2 + 0.3 * (left + right)
@@ -69,7 +71,7 @@ def _clear_of_ends(network: Network, calibres: np.ndarray) -> np.ndarray:
 
 
 def _headings(centres: np.ndarray, runs: Runs, calibres: np.ndarray, fallback: np.ndarray) -> np.ndarray:
-    spans = np.minimum(np.maximum(2 * calibres, 8).astype(int), runs.counts - 1)[:, None]
+    spans = np.minimum(np.maximum(2 * calibres, 12).astype(int), runs.counts - 1)[:, None]
     chords = centres[runs.ends + spans * (1, -1)] - centres[runs.ends]
     return _unit(np.where(spans >= 4, chords, fallback * (1, -1)))
 
@@ -92,16 +94,21 @@ def _junction_points(network: Network, anchors: np.ndarray, headings: np.ndarray
     a, b = total(np.full(normals.shape, 0.5)) + 0.02, total(normals**2 / 2)
     c = total(normals * ((anchors - nodes[network.ends]) * normals.conj()).real)
     shifts = (a * c - b * c.conj()) / (a**2 - np.abs(b) ** 2)
-    shifts = _unit(shifts) * np.minimum(np.abs(shifts), 2 * network.radii)
+    shifts = _unit(shifts) * np.minimum(np.abs(shifts), 1.5 * network.radii)
     return (nodes + shifts)[network.ends]
 
 
 def _tips(image: np.ndarray, anchors: np.ndarray, outward: np.ndarray, radii: np.ndarray) -> np.ndarray:
     """A vessel ends at the centre of a round tip, and at the edge of one that is cut square."""
+    for _ in range(2):  # follow a bend: step up to the tip, then back to the middle of the vessel
+        ahead = anchors + outward * np.maximum(reach(image, anchors, outward) - 1.3 * radii - 1, 0)
+        left, right = reach(image, ahead, np.array([[1j], [-1j]]) * outward)
+        ahead += 1j * outward * np.clip((left - right) / 2, -radii, radii)
+        anchors, outward = ahead, _unit(ahead - anchors + 3 * outward)
     sideways = np.array([[0], [1j], [-1j]]) * _SHOULDER * radii * outward
     middle, *shoulders = reach(image, anchors + sideways, outward)
     roundness = (middle - np.mean(shoulders, axis=0)) / (radii * (1 - np.sqrt(1 - _SHOULDER**2)))
-    return anchors + outward * np.maximum(middle - radii * np.clip(3 * roundness - 1, 0, 1), 0)
+    return anchors + outward * (middle - radii * np.clip(3 * roundness - 1, 0, 1))
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

@@ -10,8 +10,9 @@ import numpy as np
 from tfretina.errors import TfretinaError, UsageError
 from tfretina.imaging.skeleton import thin
 from tfretina.morphometry.centrelines import find_centrelines
-from tfretina.morphometry.field import field_size
+from tfretina.morphometry.field import estimated_field, given_field
 from tfretina.morphometry.fractal import fractal_dimension
+from tfretina.morphometry.gaps import close_gaps
 from tfretina.morphometry.network import Network, trace
 from tfretina.morphometry.pose import Pose
 from tfretina.morphometry.rays import MAX_SIDE
@@ -22,6 +23,7 @@ _PERCENTILES = {"width_p10": 0.1, "width_median": 0.5, "width_p90": 0.9}
 _SUMMARY_SIZES = ["length", "width_mean", "width_sd", *_PERCENTILES]
 _SEGMENT_SIZES = ["length", "chord", "width_mean", "width_sd"]
 _CURVATURE = "tortuosity_curvature"
+_MIN_DIAMETER = 16
 _MAX_DENSITY = 0.7
 
 
@@ -29,7 +31,7 @@ def _columns(sizes: list[str], unit: str, curvature_unit: str) -> list[str]:
     return [*(f"{name}_{unit}" for name in sizes), f"{_CURVATURE}_{curvature_unit}"]
 
 
-_UNITS = [("px", "per_px2"), ("relative", "relative"), ("um", "per_um2")]
+_UNITS = [("px", "per_px"), ("relative", "relative"), ("um", "per_um")]
 SUMMARY_COLUMNS = [
     *("density", "tortuosity", "fractal_dimension", "segments", "junctions", "bifurcations", "crossings"),
     *("branch_angle_mean_deg", "branch_angle_sd_deg", "fov_diameter_px"),
@@ -60,9 +62,7 @@ class Measurements:
         return [_row(SEGMENT_COLUMNS, dict(zip(self._segment_table, row, strict=True))) for row in rows]
 
 
-def measure(
-    mask: np.ndarray, fov: np.ndarray | None = None, microns_per_pixel: float | None = None
-) -> Measurements:
+def measure(mask: np.ndarray, fov: np.ndarray | None = None, microns_per_pixel: float | None = None) -> Measurements:
     """Measure an (H, W) mask of vessels inside an (H, W) field of view. Both are bool, or hold 0 and one value.
 
     With no `fov`, the field is the smallest circle that holds every vessel, cut off by the frame.
@@ -73,18 +73,21 @@ def measure(
     vessel_area = np.count_nonzero(vessels)
     if not vessel_area:
         return Measurements(_row(SUMMARY_COLUMNS, {"density": 0.0}), "the mask shows no vessels")
-    area, diameter = field_size(vessels, fov)
+    pose = Pose.of(vessels)
+    area, diameter = estimated_field(pose, *vessels.shape) if fov is None else given_field(fov)
+    if diameter < _MIN_DIAMETER:
+        return Measurements(_row(SUMMARY_COLUMNS, {}), "the mask shows too little to measure")
     overall = {"density": vessel_area / area, "fov_diameter_px": diameter}
     if overall["density"] > _MAX_DENSITY:
         warning = "the mask is mostly solid: vessels must be white on black"
         return Measurements(_row(SUMMARY_COLUMNS, overall), warning)
 
-    pose = Pose.of(vessels)
+    close_gaps(pose.image)
     image = pose.image * np.uint8(255)
     thin(pose.image)
     network = trace(pose.image, image)
     if network is None:
-        return Measurements(_row(SUMMARY_COLUMNS, overall), "the mask shows specks or blots, not vessels")
+        return Measurements(_row(SUMMARY_COLUMNS, overall), "the mask shows specks, blots or a mesh, not vessels")
     lines = find_centrelines(network, image)
     profiles = find_profiles(lines)
 
@@ -102,9 +105,7 @@ def _checked(mask: np.ndarray, fov: np.ndarray | None) -> tuple[np.ndarray, np.n
     fov = _as_bool(fov, "field of view")
     if fov.shape != vessels.shape:
         sizes = [f"{array.shape[1]}x{array.shape[0]}" for array in (vessels, fov)]
-        raise TfretinaError(
-            f"The mask is {sizes[0]} and its field of view {sizes[1]}: they must be one size."
-        )
+        raise TfretinaError(f"The mask is {sizes[0]} and its field of view {sizes[1]}: they must be one size.")
     if not fov.any():
         raise TfretinaError("The field of view is empty: it must be white inside and black outside.")
     return vessels & fov, fov
@@ -113,13 +114,9 @@ def _checked(mask: np.ndarray, fov: np.ndarray | None) -> tuple[np.ndarray, np.n
 def _as_bool(array: np.ndarray, name: str) -> np.ndarray:
     array = np.asarray(array)
     if array.ndim != 2 or not 0 < min(array.shape) <= max(array.shape) <= MAX_SIDE:
-        raise TfretinaError(
-            f"The {name} must be an (H, W) array with sides up to {MAX_SIDE}, not {array.shape}."
-        )
+        raise TfretinaError(f"The {name} must be an (H, W) array with sides up to {MAX_SIDE}, not {array.shape}.")
     if array.dtype != bool and ((array != 0) & (array != array.max())).any():
-        raise TfretinaError(
-            f"The {name} holds shades of grey. Threshold it first, as in `probability > 0.5`."
-        )
+        raise TfretinaError(f"The {name} holds shades of grey. Threshold it first, as in `probability > 0.5`.")
     # Pillow's bool arrays hold 255 for true, and the bytes are read as numbers from here on.
     return np.not_equal(array.view(np.uint8) if array.dtype == bool else array, 0, order="C")
 
@@ -156,16 +153,14 @@ def _along(profiles: Profiles, runs: Runs) -> dict[str, np.ndarray]:
 
     def mean(values: np.ndarray) -> np.ndarray:
         known = ~np.isnan(values)
-        return _ratio(
-            runs.sum(np.where(known, values * profiles.lengths, 0)), runs.sum(known * profiles.lengths)
-        )
+        return _ratio(runs.sum(np.where(known, values * profiles.lengths, 0)), runs.sum(known * profiles.lengths))
 
     width = mean(profiles.widths)
     return {
         "length": runs.sum(profiles.lengths),
         "width_mean": width,
         "width_sd": np.sqrt(mean((profiles.widths - runs.spread(width)) ** 2)),
-        _CURVATURE: mean(profiles.curvatures**2),
+        _CURVATURE: mean(np.abs(profiles.curvatures)),
     }
 
 
@@ -195,7 +190,7 @@ def _in_units(sizes: dict, scales: list[float]) -> dict:
     columns = {}
     for (unit, curvature_unit), scale in zip(_UNITS, scales, strict=True):
         columns |= {f"{name}_{unit}": value * scale for name, value in sizes.items() if name != _CURVATURE}
-        columns[f"{_CURVATURE}_{curvature_unit}"] = sizes[_CURVATURE] / scale**2
+        columns[f"{_CURVATURE}_{curvature_unit}"] = sizes[_CURVATURE] / scale
     return columns
 
 

@@ -10,7 +10,9 @@ from tfretina.morphometry.rays import inscribed_radius
 from tfretina.morphometry.runs import Runs
 
 _SPECKLE_SHARE = 0.3
-"""The largest share of a skeleton's pixels that are junctions, ends or alone. In real labels it is under 0.1."""
+"""A skeleton with more junctions, ends and lone pixels than this is noise."""
+_MAX_PIXELS = 1_000_000
+"""The skeleton of an 8-megapixel label has under a tenth of this."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Network:
     """(segments, 2) node numbers."""
     nodes: np.ndarray
     radii: np.ndarray
-    """How far each junction's shared area reaches from its node."""
+    """Each node's distance from the nearest wall."""
 
     @property
     def arms(self) -> np.ndarray:
@@ -38,6 +40,8 @@ class Network:
 def trace(skeleton: np.ndarray, image: np.ndarray) -> Network | None:
     """Trace the skeleton (0 and 1) of an image (0 and 255). None if it is specks or a mesh, and not lines."""
     indices = np.flatnonzero(skeleton.view(bool))
+    if len(indices) > _MAX_PIXELS:
+        return None
     steps = NEIGHBOURS @ (1, skeleton.shape[1])
     links = _LINKS[neighbour_codes(skeleton.reshape(-1), indices, steps)]
     if np.mean(np.bitwise_count(links) != 2) > _SPECKLE_SHARE:
@@ -48,24 +52,23 @@ def trace(skeleton: np.ndarray, image: np.ndarray) -> Network | None:
         edges.append(np.column_stack([linked, np.searchsorted(indices, indices[linked] + steps[bit])]))
     rows, columns = np.divmod(indices, skeleton.shape[1])
     network = _from_edges(np.concatenate(edges), columns + 1j * rows, image)
-    return _without_spurs(_with_merged_junctions(_without_spurs(network)))
+    network = _without_spurs(_with_merged_junctions(_without_spurs(network)))
+    return network if len(network.runs) else None
 
 
 def _from_edges(edges: np.ndarray, points: np.ndarray, image: np.ndarray) -> Network:
     darts, chains = find_chains(edges)
     visited = np.insert(edges.flat[darts], chains.last + 1, edges.flat[darts[chains.last] ^ 1])
     runs = Runs(chains.counts + 1)
-    at_ends, ends, arms = np.unique(visited[runs.ends], return_inverse=True, return_counts=True)
-    nodes, radii = points[at_ends], np.zeros(len(at_ends))
-    radii[arms > 2] = inscribed_radius(image, nodes[arms > 2])
-    return Network(points[visited], runs, ends.reshape(-1, 2), nodes, radii)
+    at_ends, ends = np.unique(visited[runs.ends], return_inverse=True)
+    nodes = points[at_ends]
+    return Network(points[visited], runs, ends.reshape(-1, 2), nodes, inscribed_radius(image, nodes))
 
 
 def _without_spurs(network: Network) -> Network:
-    """Drop the twigs that thinning grows towards every bump in a wall."""
-    arms = network.arms
-    is_twig = (arms.min(axis=1) == 1) & (arms.max(axis=1) > 2)
-    is_short = network.lengths < 1.5 * network.radii[network.ends].max(axis=1, initial=0) + 2
+    """Drop the twigs that thinning grows towards every bump in a wall, and what is left of dots."""
+    is_twig = network.arms.min(axis=1) == 1
+    is_short = network.lengths < 1.5 * network.radii[network.ends].max(axis=1) + 2
     return _keep(network, ~(is_twig & is_short))
 
 
@@ -88,9 +91,7 @@ def _keep(network: Network, kept: np.ndarray) -> Network:
     pieces = Runs(network.runs.counts[kept][darts // 2])
     order = pieces.spread(pixel_ends.flat[darts]) + pieces.spread(1 - 2 * (darts % 2)) * pieces.place
     joined_ends = ends.reshape(-1)[darts[chains.ends] ^ (0, 1)]
-    return replace(
-        network, pixels=network.pixels[order], runs=Runs(chains.sum(pieces.counts)), ends=joined_ends
-    )
+    return replace(network, pixels=network.pixels[order], runs=Runs(chains.sum(pieces.counts)), ends=joined_ends)
 
 
 def _links() -> np.ndarray:

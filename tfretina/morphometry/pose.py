@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-_BORDER = 1
+_BORDER = 2
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ import numpy as np
 MAX_SIDE = 32_000
 """OpenCV's `remap` takes neither a larger picture nor more rays at a time."""
 
-_HALF = 127.5
 _COMPASS = np.exp(2j * np.pi * np.arange(12) / 12)
 
 
@@ -35,7 +34,7 @@ def _march(image: np.ndarray, origins: np.ndarray, directions: np.ndarray) -> np
         inside = _leading_count(values > 127)
         ended = np.flatnonzero((inside > 0) & (inside <= stride))
         before, after = values[inside[ended] - 1, ended], values[inside[ended], ended]
-        distances[active[ended]] = start + inside[ended] - 1 + (before - _HALF) / (before - after)
+        distances[active[ended]] = start + inside[ended] - 1.5 + before / 255 + after / 255
         active = active[inside > stride]
         start, stride = start + stride, min(2 * stride, 96)
     return distances

@@ -8,11 +8,10 @@ import numpy as np
 from tfretina.morphometry.centrelines import Centrelines
 from tfretina.morphometry.runs import Runs
 
-_POINTS_PER_WIDTH = 5
+_POINTS_PER_WIDTH = 8
 _LENGTH_SIGMA, _CURVATURE_SIGMA = 3.0, 6.0
 """In points. Curvature, a second derivative, needs more smoothing to be rid of the pixel grid."""
-_CURVATURE_MARGIN = 8
-"""Points at each end where smoothing straightens the line."""
+_CURVATURE_MARGIN = 4
 
 
 @dataclass(frozen=True)
@@ -33,14 +32,19 @@ def find_profiles(lines: Centrelines) -> Profiles:
     start, stop = along[lines.runs.ends].T
     spacings = np.maximum(lines.runs.sum(lines.widths) / lines.runs.counts / _POINTS_PER_WIDTH, 1)
     runs = Runs(np.ceil((stop - start) / spacings).astype(int) + 2)
-    at = runs.spread(start) + runs.place * runs.spread((stop - start) / (runs.counts - 1))
+    spacings = np.maximum(stop - start, 1e-6) / (runs.counts - 1)
+    at = runs.spread(start) + runs.place * runs.spread(spacings)
     rough = np.interp(at, along, lines.points)
 
     points, gentle = _smooth(rough, runs)
     steps = runs.steps(points)
     widths = _running_mean(np.interp(at, along, lines.widths), runs)
     widths[~runs.spread(lines.has_width)] = np.nan
-    return Profiles(runs, points, (steps + np.roll(steps, -1)) / 2, widths, _curvatures(gentle, runs))
+    # The links to a segment's ends are guessed, and smoothing straightens what lies near them.
+    traced = along[lines.runs.ends + (1, -1)] + _CURVATURE_MARGIN * spacings[:, None] * (1, -1)
+    curvatures = _curvatures(gentle, runs.spread(spacings))
+    curvatures[(at < runs.spread(traced[:, 0])) | (at > runs.spread(traced[:, 1]))] = np.nan
+    return Profiles(runs, points, (steps + np.roll(steps, -1)) / 2, widths, curvatures)
 
 
 def _smooth(points: np.ndarray, runs: Runs) -> list[np.ndarray]:
@@ -54,9 +58,7 @@ def _smooth(points: np.ndarray, runs: Runs) -> list[np.ndarray]:
     extended = origins + offsets + laps * padded.spread(2 * (points[runs.last] - points[runs.first]))
     inner = runs.spread(padded.first + _PADDING) + runs.place
     as_image = extended.view(float).reshape(1, -1, 2)
-    return [
-        cv2.sepFilter2D(as_image, -1, kernel, np.ones(1)).view(complex).flat[inner] for kernel in _KERNELS
-    ]
+    return [cv2.sepFilter2D(as_image, -1, kernel, np.ones(1)).view(complex).flat[inner] for kernel in _KERNELS]
 
 
 def _running_mean(values: np.ndarray, runs: Runs) -> np.ndarray:
@@ -65,12 +67,10 @@ def _running_mean(values: np.ndarray, runs: Runs) -> np.ndarray:
     return (totals[high] - totals[low]) / (high - low)
 
 
-def _curvatures(points: np.ndarray, runs: Runs) -> np.ndarray:
+def _curvatures(points: np.ndarray, spacings: np.ndarray) -> np.ndarray:
     before, after = points - np.roll(points, 1), np.roll(points, -1) - points
-    turns, lengths = np.angle(after * before.conj()), (np.abs(before) + np.abs(after)) / 2
-    from_end = np.minimum(runs.place, runs.spread(runs.counts - 1) - runs.place)
-    measurable = (from_end >= _CURVATURE_MARGIN) & (lengths > 0)
-    return np.divide(turns, lengths, out=np.full(len(points), np.nan), where=measurable)
+    # At a hairpin the smoothed points bunch up, and one of them would outweigh the whole tree.
+    return np.angle(after * before.conj()) / np.maximum(np.abs(before + after) / 2, 0.8 * spacings)
 
 
 def _kernel(sigma: float) -> np.ndarray:
