@@ -16,9 +16,7 @@ def resize(image: np.ndarray, shape: tuple[int, int], enlarging: int = cv2.INTER
     while image.shape[0] >= 2 * height and image.shape[1] >= 2 * width:
         # Exact halving takes OpenCV's fast path; any other area filter costs more than the network.
         image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
-    return cv2.resize(
-        image, (width, height), interpolation=enlarging if width > image.shape[1] else cv2.INTER_LINEAR
-    )
+    return cv2.resize(image, (width, height), interpolation=enlarging if width > image.shape[1] else cv2.INTER_LINEAR)
 
 
 @dataclass(frozen=True)
@@ -33,8 +31,7 @@ class Frame:
         left, top, right, bottom = field.box
         scale = min(max(field.diameter, min_size), max_size) / field.diameter
         height, width = (
-            max(1, round(side * scale / SIDE_MULTIPLE)) * SIDE_MULTIPLE
-            for side in (bottom - top, right - left)
+            max(1, round(side * scale / SIDE_MULTIPLE)) * SIDE_MULTIPLE for side in (bottom - top, right - left)
         )
         return cls(field, (height, width))
 

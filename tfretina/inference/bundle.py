@@ -17,6 +17,11 @@ class ModelFiles:
     tflite: Path | None
     keras: Path | None
 
+    def keras_file(self) -> Path:
+        if self.keras is None:
+            raise TfretinaError(f"{self.tflite} has no Keras weights. Give the run folder that it came from.")
+        return self.keras
+
 
 def open_model(model: str | Path | None = None) -> ModelFiles:
     """`model` is a run folder, an export folder, a `.tflite` or a bundled model's name."""

@@ -50,9 +50,7 @@ def reshaped(content: bytes, height: int, width: int) -> bytes:
         if code in _SIZE_INPUTS:
             position, place = _SIZE_INPUTS[code]
             buffer = graph.Tensors(operator.Inputs(position)).Buffer()
-            sizes[-buffer] = (
-                model.Buffers(buffer).DataAsNumpy().view(np.int32)[place]
-            )  # operators share these
+            sizes[-buffer] = model.Buffers(buffer).DataAsNumpy().view(np.int32)[place]  # operators share these
         if code != schema.BuiltinOperator.DEQUANTIZE or operator.Inputs(0) in sizes:  # not float16 weights
             sizes[operator.Outputs(0)] = graph.Tensors(operator.Outputs(0)).ShapeAsNumpy()[1:3]
     for size in sizes.values():

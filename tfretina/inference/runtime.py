@@ -33,9 +33,7 @@ class Runtime:
 
     def _interpreter(self, height: int, width: int) -> Interpreter:
         try:
-            interpreter = Interpreter(
-                model_content=reshaped(self._content, height, width), num_threads=self._threads
-            )
+            interpreter = Interpreter(model_content=reshaped(self._content, height, width), num_threads=self._threads)
             interpreter.allocate_tensors()
         except (ValueError, RuntimeError) as error:
             raise TfretinaError(f"LiteRT cannot run the model; export it again. ({error})") from error

@@ -21,9 +21,7 @@ from tfretina.inference.tiling import Predictor, predict_flipped, predict_frame
 class Segmentation:
     """One photo's result. The maps have the upright photo's size and are computed when first read."""
 
-    def __init__(
-        self, frame: Frame, probability: np.ndarray, spread: np.ndarray | None, threshold: float
-    ) -> None:
+    def __init__(self, frame: Frame, probability: np.ndarray, spread: np.ndarray | None, threshold: float) -> None:
         self.field = frame.field
         self.working_probability = probability
         self._frame, self._spread, self._threshold = frame, spread, threshold
@@ -70,9 +68,7 @@ class Segmenter:
     """Identifies the weights."""
 
     @classmethod
-    def load(
-        cls, model: str | Path | None = None, *, threads: int | None = None, flips: bool = False
-    ) -> "Segmenter":
+    def load(cls, model: str | Path | None = None, *, threads: int | None = None, flips: bool = False) -> "Segmenter":
         """Open a run folder, a `.tflite` or, by default, the bundled model.
 
         Args:

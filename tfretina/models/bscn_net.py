@@ -65,9 +65,9 @@ def _dense_dilated(x: Tensor, width: int, depth: int) -> Tensor:
 def _side_outputs(stages: list[Tensor], photo: Tensor, direction: str) -> list[Tensor]:
     # Scores start near zero: VGG's activations are large, and up to five of them add up.
     scores = [
-        layers.Conv2D(
-            1, 1, kernel_initializer=keras.initializers.RandomNormal(0, 1e-3), name=f"score_{direction}_{n}"
-        )(x)
+        layers.Conv2D(1, 1, kernel_initializer=keras.initializers.RandomNormal(0, 1e-3), name=f"score_{direction}_{n}")(
+            x
+        )
         for n, x in enumerate(stages, 1)
     ]
     scores[1:] = [ResizeLike()(score, photo) for score in scores[1:]]
@@ -75,14 +75,10 @@ def _side_outputs(stages: list[Tensor], photo: Tensor, direction: str) -> list[T
         scores = Cascade()(scores)
     elif direction == "h2l":
         scores = Cascade()(scores[::-1])[::-1]
-    return [
-        layers.Identity(dtype="float32", name=f"side_{direction}_{n}")(x) for n, x in enumerate(scores, 1)
-    ]
+    return [layers.Identity(dtype="float32", name=f"side_{direction}_{n}")(x) for n, x in enumerate(scores, 1)]
 
 
-def bscn(
-    width: float = 1.0, dilation_layers: int = 5, cascade: str = "both", imagenet: bool = False
-) -> keras.Model:
+def bscn(width: float = 1.0, dilation_layers: int = 5, cascade: str = "both", imagenet: bool = False) -> keras.Model:
     """RGB (N, H, W, 3) from 0 to 255 to vessel probability (N, H, W, 1), at any size.
 
     Args:
@@ -112,9 +108,7 @@ def bscn(
             features.append(layers.Conv2D(scaled(21), 1)(multiscale))
         stages.append(layers.Add()(features))
     sides = [side for direction in DIRECTIONS[cascade] for side in _side_outputs(stages, photo, direction)]
-    fusion = layers.Conv2D(
-        1, 1, kernel_initializer=keras.initializers.Constant(0.08), dtype="float32", name="logits"
-    )
+    fusion = layers.Conv2D(1, 1, kernel_initializer=keras.initializers.Constant(0.08), dtype="float32", name="logits")
     network = vessel_network(photo, fusion(layers.Concatenate(dtype="float32")(sides)), "bscn")
     if imagenet:
         vgg16.load_backbone(network)

@@ -57,7 +57,5 @@ def inception(mean: Sequence[float] = (128.0, 128.0, 128.0)) -> keras.Model:
     x = Standardize(list(mean), [1 / 64] * 3)(photo)
     opinions = batch_norm()(layers.Concatenate()([_unet(x, size) for size in (1, 3, 5)]))
     rare = keras.initializers.Constant(-2.0)
-    logits = layers.Conv2D(1, 1, kernel_initializer="he_normal", bias_initializer=rare, name="logits")(
-        opinions
-    )
+    logits = layers.Conv2D(1, 1, kernel_initializer="he_normal", bias_initializer=rare, name="logits")(opinions)
     return vessel_network(photo, logits, "inception")

@@ -17,9 +17,7 @@ def photo_input() -> keras.KerasTensor:
 
 def vessel_network(photo: keras.KerasTensor, logits: keras.KerasTensor, name: str) -> keras.Model:
     """`logits` must come from a layer of that name with a bias: the tuned threshold is folded into it."""
-    return keras.Model(
-        photo, layers.Activation("sigmoid", dtype="float32", name="probability")(logits), name=name
-    )
+    return keras.Model(photo, layers.Activation("sigmoid", dtype="float32", name="probability")(logits), name=name)
 
 
 def side_outputs(network: keras.Model) -> dict[str, keras.KerasTensor]:
@@ -35,6 +33,8 @@ def batch_norm() -> layers.BatchNormalization:
 
 
 def resize(x: Tensor, size: tuple[Any, Any]) -> Tensor:
+    if all(isinstance(side, int) for side in size) and tuple(x.shape[1:3]) == tuple(size):
+        return x
     return ops.cast(ops.image.resize(x, size, interpolation="bilinear"), x.dtype)
 
 
@@ -77,7 +77,8 @@ class RelativeDarkness(layers.Layer):
     def call(self, photo: Tensor) -> tuple[Tensor, Tensor]:
         height, width = ops.shape(photo)[1:3]
         # Halving bilinearly averages 2x2 pixels. A maximum then sees past vessels and the black surround.
-        small = resize(resize(photo, (height // 2, width // 2)), (height // 4, width // 4))
+        half = resize(photo, ((height + 1) // 2, (width + 1) // 2))
+        small = resize(half, ((height + 3) // 4, (width + 3) // 4))
         background = ops.max_pool(small, 6, strides=2, padding="same")
         # Close to 24 / (background + 24), without a division, which int8 kernels lack.
         gain = 0.1 + 1.4 * ops.sigmoid(background * (-1 / 35))

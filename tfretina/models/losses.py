@@ -17,9 +17,7 @@ def _patch_mean(x: Tensor) -> Tensor:
 
 
 class _Loss(layers.Layer):
-    def __init__(
-        self, name: str | None = None, trainable: bool = True, dtype: Any = None, **settings: Any
-    ) -> None:
+    def __init__(self, name: str | None = None, trainable: bool = True, dtype: Any = None, **settings: Any) -> None:
         super().__init__(name=name, trainable=trainable, dtype="float32")  # whatever the precision policy
         self.settings = settings
 
@@ -90,9 +88,7 @@ class CascadeSupervisionLoss(_Loss):
         fusion_weight: float = 1.2,
         **kwargs: Any,
     ) -> None:
-        super().__init__(
-            pixel_loss=pixel_loss, side_weight=side_weight, fusion_weight=fusion_weight, **kwargs
-        )
+        super().__init__(pixel_loss=pixel_loss, side_weight=side_weight, fusion_weight=fusion_weight, **kwargs)
         self.pixel_loss = LOSSES[pixel_loss]()
 
     def build(self, *_: Any) -> None:
@@ -115,9 +111,7 @@ def with_loss(network: keras.Model, loss: str = "cross_entropy_dice", **settings
     vessels, weight = (keras.Input((None, None, 1), name=name) for name in ("vessels", "weight"))
     logits = network.get_layer("logits").output
     if network.name == "bscn":
-        value = CascadeSupervisionLoss(loss, **settings)(
-            [logits, *side_outputs(network).values()], vessels, weight
-        )
+        value = CascadeSupervisionLoss(loss, **settings)([logits, *side_outputs(network).values()], vessels, weight)
     else:
         value = LOSSES[loss](**settings)(logits, vessels, weight)
     return keras.Model([network.inputs[0], vessels, weight], value)

@@ -34,7 +34,7 @@ def mobile(
     encoder_depths: Sequence[int] = (1, 1, 2, 2),
     decoder_depths: Sequence[int] = (2, 1, 1),
 ) -> keras.Model:
-    """RGB (N, H, W, 3) from 0 to 255 to vessel probability (N, H, W, 1). H and W must be even.
+    """RGB (N, H, W, 3) from 0 to 255 to vessel probability (N, H, W, 1), at any size.
 
     Each sequence has an entry per level, from half resolution down: the channels, and the number of
     residual convolutions on the way down and on the way up.
@@ -52,4 +52,4 @@ def mobile(
         x = _refine(x, depth)
     rare = keras.initializers.Constant(-2.0)  # about one pixel in eight is vessel
     logits = layers.Conv2DTranspose(1, 4, strides=2, padding="same", bias_initializer=rare, name="logits")(x)
-    return vessel_network(photo, logits, "mobile")
+    return vessel_network(photo, ResizeLike()(logits, photo), "mobile")  # resizes only odd sides

@@ -1,0 +1,87 @@
+import shlex
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tfretina.errors import TfretinaError, UsageError
+
+DEMO_MINUTES = 1.5
+
+
+@click.command()
+@click.option("--model", "network", type=click.Choice(["mobile", "bscn", "inception"]), help="[default: mobile]")
+@click.option("--dataset", "datasets", multiple=True, metavar="D", help="A TFDS name or a folder; repeat to mix.")
+@click.option("--recipe", default="default", show_default=True, help="default, paper, bundled or a TOML file.")
+@click.option("--minutes", type=float, help="Fit the whole schedule into this time.")
+@click.option("--steps", type=click.IntRange(min=1), help="Fit the whole schedule into this many steps.")
+@click.option("--from", "start_from", metavar="M", help="Fine-tune a run folder, or the bundled model: fundus.")
+@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
+@click.option(
+    "--manual-dir", type=click.Path(exists=True, file_okay=False, path_type=Path), help="Downloaded datasets."
+)
+@click.option("--batch-size", type=click.IntRange(min=1), help="Over all devices and machines together.")
+@click.option(
+    "--strategy",
+    type=click.Choice(["auto", "single", "mirrored", "multi-worker", "slurm"]),
+    default="auto",
+    help="auto uses every GPU, and every machine in TF_CONFIG.",
+)
+@click.option("--width", type=float, help="BSCN: multiplies the channels; other than 1, it starts from scratch.")
+@click.option("--dilation-layers", type=int, help="BSCN: 0 leaves the dilated modules out.")
+@click.option("--cascade", type=click.Choice(["both", "l2h", "h2l", "none"]), help="BSCN: the cascade's directions.")
+@click.option("--from-scratch", is_flag=True, help="BSCN: start without ImageNet weights.")
+@click.option("--tensorboard", is_flag=True, help="Also log to RUN/tensorboard.")
+@click.option("-o", "--out", required=True, metavar="RUN", type=click.Path(path_type=Path), help="The run folder.")
+def fit(
+    network: str | None,
+    datasets: tuple[str, ...],
+    recipe: str,
+    steps: int | None,
+    batch_size: int | None,
+    from_scratch: bool,
+    tensorboard: bool,
+    out: Path,
+    **options: Any,
+) -> None:
+    """Train a network. The same command again resumes it.
+
+    \b
+    Examples:
+      tfretina fit -o run
+      tfretina fit --dataset drive --manual-dir downloads --minutes 5 -o run
+      tfretina fit --from fundus --dataset my_photos -o run
+    """
+    from tfretina.training.recipe import load_recipe
+
+    minutes = options.pop("minutes")
+    if minutes is not None and (steps is not None or not 0 < minutes < 1e6):
+        raise UsageError("Give either --steps or a positive number of --minutes.")
+    shape = _given({key: options.pop(key) for key in ("width", "dilation_layers", "cascade")})
+    chosen = load_recipe(recipe, network, options["start_from"])
+    if chosen.network != "bscn" and shape:
+        raise UsageError("--width, --dilation-layers and --cascade need --model bscn.")
+    if chosen.network == "bscn" and (from_scratch or {**chosen.network_options, **shape}.get("width", 1) != 1):
+        shape["imagenet"] = False
+    chosen = chosen.changed(_given({"steps": steps, "batch_size": batch_size, "network_options": shape}))
+    if not datasets and minutes is None and steps is None and recipe == "default":
+        minutes = DEMO_MINUTES
+
+    from tfretina.cli.fit_progress import Terminal
+    from tfretina.training.fitting import fit as run_fit
+
+    notes = [] if datasets else ["No --dataset given: training on `synthetic`, generated photos. Real ones do better."]
+    with Terminal(out / "tensorboard" if tensorboard else None, notes) as terminal:
+        names = list(dict.fromkeys(datasets)) or ["synthetic"]
+        outcome = run_fit(names, out, chosen, minutes=minutes, observer=terminal, **options)
+    if not outcome.finished:
+        raise TfretinaError(f"Stopped at step {outcome.progress.step}. {out} is usable; the same command resumes.")
+    if outcome.chief and (best := outcome.progress.best):
+        click.echo(
+            f"Best validation Dice {best['validation_dice']:.4f}, at step {best['step']} of {outcome.progress.step}."
+        )
+        click.echo(f"Next: tfretina predict --sample --model {shlex.quote(str(out))} -o out")
+
+
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in options.items() if value is not None}

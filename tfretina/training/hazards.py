@@ -1,0 +1,105 @@
+"""What disease, optics and cheap cameras do to a patch. Each maps uint8 RGB to uint8 RGB at the working scale."""
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+
+def _clouds(rng: Generator, size: int, grain: float) -> np.ndarray:
+    """Smooth noise of about unit deviation, with features `grain` pixels wide."""
+    cells = int(size / grain) + 2
+    return cv2.resize(rng.standard_normal((cells, cells), np.float32), (size, size), interpolation=cv2.INTER_CUBIC)
+
+
+def _mix(photo: np.ndarray, other: np.ndarray, opacity: np.ndarray) -> np.ndarray:
+    return cv2.blendLinear(other, photo, opacity, 1 - opacity)
+
+
+def _tinted(photo: np.ndarray, gain: np.ndarray, offset: np.ndarray | float = 0) -> np.ndarray:
+    return cv2.transform(photo, np.column_stack([np.diag(gain), np.broadcast_to(offset, 3)]))
+
+
+def lesions(photo: np.ndarray, rng: Generator) -> np.ndarray:
+    """Haemorrhages, pigment, exudates or atrophy: ragged spots through which the vessels stay visible."""
+    size = len(photo)
+    grain = 4 * 12 ** rng.random()
+    spots = _clouds(rng, size, grain) + 0.3 * _clouds(rng, size, max(3, grain / 3)) + 0.5 * _clouds(rng, size, 80)
+    opacity = np.clip((spots - rng.uniform(1.0, 2.4)) * rng.uniform(1.5, 6), 0, 1)
+    strength = rng.uniform(0.3, 1)
+    change = [(-0.15, -0.45, -0.35), (-0.5, -0.45, -0.3), (0.25, 0.7, 0.5)][rng.choice(3, p=(0.45, 0.1, 0.45))]
+    return _mix(photo, _tinted(photo, 1 + strength * np.array(change)), opacity)
+
+
+def other_spectrum(photo: np.ndarray, rng: Generator) -> np.ndarray:
+    """Red-free or plain grey, or channels that leak into each other."""
+    if rng.random() < 0.5:
+        red = rng.uniform(0, 0.35)
+        return cv2.transform(photo, np.tile([red, 1 - red, 0], (3, 1)) * rng.uniform(0.9, 1.6))
+    leak = rng.uniform(0, 0.35, (3, 3)) + np.eye(3)
+    return cv2.transform(photo, leak / leak.sum(axis=1, keepdims=True))
+
+
+def haze(photo: np.ndarray, rng: Generator) -> np.ndarray:
+    veil = np.array(cv2.mean(photo)[:3]) * rng.uniform(0.4, 1) + rng.uniform(0, 90)
+    density = rng.uniform(0.1, 0.6)
+    return _tinted(photo, np.full(3, 1 - density), density * veil)
+
+
+def glare(photo: np.ndarray, rng: Generator) -> np.ndarray:
+    """A veil of light, or a shadow, with a soft or a hard edge."""
+    opacity = np.clip(_clouds(rng, len(photo), rng.uniform(70, 300)) * rng.uniform(0.4, 2.5), 0, 1)
+    light = rng.uniform(170, 255, 3) * (rng.random() < 0.7)
+    density = rng.uniform(0.2, 0.7)
+    return _mix(photo, _tinted(photo, np.full(3, 1 - density), density * light), opacity)
+
+
+def darkness(photo: np.ndarray, rng: Generator) -> np.ndarray:
+    return _tinted(photo, np.full(3, rng.uniform(0.25, 0.7)))
+
+
+def focus(photo: np.ndarray, rng: Generator) -> np.ndarray:
+    """Defocus, shake, or a camera's sharpening."""
+    kind = rng.random()
+    if kind < 0.2:
+        streak = np.zeros((7, 7), np.float32)
+        x, y = rng.integers(7, size=2).tolist()
+        cv2.line(streak, (x, y), (6 - x, 6 - y), 1)
+        return cv2.filter2D(photo, -1, streak / streak.sum())
+    blurred = cv2.GaussianBlur(photo, (0, 0), rng.uniform(0.5, 2.4))
+    return blurred if kind < 0.85 else cv2.addWeighted(photo, 2, blurred, -1, 0)
+
+
+def noise(photo: np.ndarray, rng: Generator) -> np.ndarray:
+    size = len(photo)
+    cells = int(size / rng.uniform(1, 1.6))
+    # Uniform noise is four times cheaper to draw, and the resizing rounds it off.
+    grain = cv2.resize(rng.random((cells, cells, 3 if rng.random() < 0.7 else 1), np.float32), (size, size))
+    if grain.ndim == 2:
+        grain = cv2.merge([grain] * 3)
+    spread = rng.uniform(4, 36)
+    return cv2.addWeighted(photo, 1, grain, spread, -spread / 2, dtype=cv2.CV_8U)
+
+
+def text(photo: np.ndarray, rng: Generator) -> np.ndarray:
+    words = "".join(rng.choice(list("ODSLR0123456789:/-. "), 10))
+    corner, shade = rng.integers(len(photo), size=2).tolist(), 255 * int(rng.random() < 0.8)
+    return cv2.putText(photo, words, corner, cv2.FONT_HERSHEY_SIMPLEX, rng.uniform(0.4, 1.2), (shade,) * 3, 1)
+
+
+def jpeg(photo: np.ndarray, rng: Generator) -> np.ndarray:
+    bgr = cv2.cvtColor(photo, cv2.COLOR_RGB2BGR)
+    encoded = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(15, 85))])[1]
+    return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB))
+
+
+IN_ORDER = (
+    (other_spectrum, 0.25),
+    (haze, 0.25),
+    (glare, 0.25),
+    (darkness, 0.15),
+    (focus, 0.35),
+    (noise, 0.35),
+    (text, 0.03),
+    (jpeg, 0.3),
+)
+"""As light meets them on its way into the file, each with its chance."""

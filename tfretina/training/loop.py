@@ -1,0 +1,164 @@
+"""The training loop, the same for every backend and strategy."""
+
+import math
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from typing import SupportsFloat
+
+import numpy as np
+
+from tfretina.errors import TfretinaError
+from tfretina.training.engine import Engine
+from tfretina.training.run_folder import Checkpoint, Progress
+from tfretina.training.sampling import Sampler
+from tfretina.training.schedule import learning_rate
+
+CHECKPOINT_SECONDS = 20.0
+MIN_STEPS_BETWEEN_VALIDATIONS = 20
+MAX_VALIDATION_SHARE = 0.1
+"""Of a time budget."""
+
+
+class Observer:
+    """Told what a fit is doing. Override what you need."""
+
+    def note(self, message: str) -> None:
+        pass
+
+    def stepped(self, progress: Progress, done: float, loss: float) -> None:
+        """`done` is the share of the budget that is spent."""
+
+    def validated(self, row: dict[str, float]) -> None:
+        pass
+
+
+@contextmanager
+def _interruption() -> Iterator[threading.Event]:
+    """Turn Ctrl-C and SIGTERM into a request to stop after this step. A second signal acts as usual."""
+    requested = threading.Event()
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+
+    def restore() -> None:
+        for number, handler in previous.items():
+            signal.signal(number, handler or signal.SIG_DFL)
+
+    def request(*_: object) -> None:
+        requested.set()
+        restore()
+
+    previous = {number: signal.signal(number, request) for number in numbers}
+    try:
+        yield requested
+    finally:
+        restore()
+
+
+@dataclass
+class Loop:
+    """Only the chief validates and saves; meanwhile the other workers wait at their next step."""
+
+    engine: Engine
+    sampler: Sampler
+    checkpoint: Checkpoint
+    minutes: float | None
+    score: Callable[[list[np.ndarray]], float]
+    save: Callable[[Checkpoint], None]
+    observer: Observer
+    _losses: list[float] = field(default_factory=list)
+
+    def run(self) -> bool:
+        """Train until the budget is spent (True) or a signal comes (False); either way, end on a checkpoint."""
+        engine, progress, chief = self.engine, self.checkpoint.progress, self.engine.worker == 0
+        batches = self.sampler.batches(progress.step, engine.worker, engine.workers)
+        pending: SupportsFloat | None = None
+        with _interruption() as interrupted, closing(batches):
+            saved = clock = time.monotonic()
+            while True:
+                # The chief's clock rules, and any worker's signal stops them all.
+                done, stop = engine.sum_over_workers(np.array([self._done() * chief, interrupted.is_set()], float))
+                if done >= 1 or stop:
+                    break
+                if chief and self._validation_due(done):
+                    self._validate()
+                if chief and time.monotonic() - saved > CHECKPOINT_SECONDS:
+                    self._save()
+                    saved = time.monotonic()
+                asked = time.monotonic()
+                batch = next(batches)
+                waited = time.monotonic() - asked
+                loss = engine.step(batch, learning_rate(self.sampler.recipe, done))
+                progress.step += 1
+                now = time.monotonic()
+                # The first step compiles, which is not charged to the schedule. A loss is read a step
+                # late, so that the device never idles.
+                if pending is not None:
+                    progress.seconds += now - clock
+                    progress.waiting_seconds += waited
+                    self._record(float(pending))
+                    self.observer.stepped(progress, self._done(), self._losses[-1])
+                clock, pending = now, loss
+            if pending is not None:
+                self._record(float(pending))
+            if chief and done >= 1 and self._losses:
+                self._validate()
+            if chief:
+                self._save()
+        return bool(done >= 1)
+
+    def _done(self) -> float:
+        progress = self.checkpoint.progress
+        if self.minutes is None:
+            return progress.step / self.sampler.recipe.steps
+        return min(1, progress.seconds / (60 * self.minutes))
+
+    def _record(self, loss: float) -> None:
+        self._require_finite(math.isfinite(loss))
+        self._losses.append(loss)
+
+    def _require_finite(self, finite: bool) -> None:
+        if not finite:
+            raise TfretinaError(
+                f"The loss became NaN or infinite by step {self.checkpoint.progress.step}. The last good "
+                "checkpoint is kept. Try a lower learning_rate in a new folder."
+            )
+
+    def _validation_due(self, done: float) -> bool:
+        progress, count = self.checkpoint.progress, self.sampler.recipe.validations
+        last = progress.history[-1] if progress.history else {"step": 0, "done": 0}
+        return (
+            int(done * count) > int(last["done"] * count)
+            and progress.step - last["step"] >= MIN_STEPS_BETWEEN_VALIDATIONS
+            and (self.minutes is None or progress.validation_seconds <= MAX_VALIDATION_SHARE * progress.seconds)
+            and bool(self._losses)
+        )
+
+    def _finite(self, variables: list) -> list[np.ndarray]:
+        values = self.engine.read(variables)
+        self._require_finite(all(np.isfinite(value).all() for value in values))
+        return values
+
+    def _validate(self) -> None:
+        progress, started = self.checkpoint.progress, time.monotonic()
+        weights = self._finite(self.engine.network.weights)
+        row = {
+            "step": progress.step,
+            "seconds": round(progress.seconds, 1),
+            "done": self._done(),
+            "learning_rate": learning_rate(self.sampler.recipe, self._done()),
+            "loss": float(np.mean(self._losses)),
+            "validation_dice": self.score(weights),
+        }
+        progress.history.append(row)
+        if progress.best is row:
+            self.checkpoint.best_weights = weights
+        self._losses.clear()
+        progress.validation_seconds += time.monotonic() - started
+        self.observer.validated(row)
+
+    def _save(self) -> None:
+        self.checkpoint.state = self._finite(self.engine.state)
+        self.save(self.checkpoint)

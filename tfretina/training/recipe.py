@@ -1,0 +1,115 @@
+"""What to train and how. Presets are plain data in `recipes/`; a user's TOML file overrides any key."""
+
+import tomllib
+from dataclasses import asdict, dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from tfretina.errors import UsageError
+from tfretina.inference.bundle import open_model
+
+PRESETS = Path(__file__).with_name("recipes")
+NETWORK_NAMES = ("mobile", "bscn", "inception")
+
+
+def _one_of(*choices: str) -> Any:
+    return field(default=choices[0], metadata={"choices": choices})
+
+
+def _between(low: float, high: float, default: float) -> Any:
+    return field(default=default, metadata={"range": (low, high)})
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """docs/training.md describes each key."""
+
+    network: str = _one_of(*NETWORK_NAMES)
+    min_size: int = _between(32, 4096, default=704)
+    max_size: int = _between(32, 4096, default=1152)
+    patch_size: int = _between(16, 1024, default=96)
+    batch_size: int = _between(1, 4096, default=12)
+    steps: int = _between(1, 10**9, default=20_000)
+    patch_pool: int = _between(0, 10**9, default=0)
+    augmentation: str = _one_of("standard", "robust", "bscn", "jitter", "none")
+    loss: str = _one_of("cross_entropy_dice", "euclidean", "balanced")
+    optimizer: str = _one_of("adamw", "sgd")
+    learning_rate: float = _between(1e-9, 1e9, default=0.005)
+    schedule: str = _one_of("cosine", "polynomial", "exponential")
+    warmup: float = _between(0, 0.5, default=0.02)
+    weight_decay: float = _between(0, 1, default=0.02)
+    validation_share: float = _between(0.001, 0.5, default=0.1)
+    validations: int = _between(1, 1000, default=10)
+    threshold: str = _one_of("dice", "otsu")
+    tile_stride: int = _between(0, 1024, default=0)
+    synthetic_share: float = _between(0.001, 1, default=0.1)
+    network_options: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for key in fields(self):
+            value = getattr(self, key.name)
+            if "choices" in key.metadata and value not in key.metadata["choices"]:
+                raise UsageError(f"Unknown {key.name} {value!r}. Choose from: {', '.join(key.metadata['choices'])}.")
+            if "range" in key.metadata:
+                low, high = key.metadata["range"]
+                if type(value) not in (int, key.type) or not low <= value <= high:
+                    kind = "a whole number" if key.type is int else "a number"
+                    raise UsageError(f"{key.name} must be {kind} from {low} to {high}, not {value!r}.")
+        if self.min_size > self.max_size:
+            raise UsageError(f"min_size ({self.min_size}) exceeds max_size ({self.max_size}).")
+        if self.tile_stride > self.patch_size or (self.tile_stride and self.patch_size % 32):
+            raise UsageError("tile_stride needs a patch_size that is at least as large, and a multiple of 32.")
+        if self.patch_size % 2:
+            raise UsageError(f"patch_size must be even, such as {self.patch_size + 1}.")
+
+    def changed(self, changes: dict[str, Any]) -> "Recipe":
+        """A copy with these keys replaced; `network_options` are merged."""
+        known = [key.name for key in fields(self)]
+        if unknown := sorted(changes.keys() - known):
+            raise UsageError(f"Unknown recipe key {unknown[0]!r}. The keys are: {', '.join(known)}.")
+        options = changes.get("network_options", {})
+        if not isinstance(options, dict):
+            raise UsageError("network_options must be a table: [network_options]")
+        return replace(self, **{**changes, "network_options": {**self.network_options, **options}})
+
+    def to_toml(self) -> str:
+        return tomli_w.dumps(asdict(self))
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise UsageError(f"{path} is not valid TOML in UTF-8: {error}") from error
+
+
+def load_recipe(name: str = "default", network: str | None = None, start_from: str | Path | None = None) -> Recipe:
+    """A preset of `network` (by default `mobile`), or a TOML file over that network's default preset.
+
+    A model to `start_from` brings its network and working size, and a gentler learning rate.
+    """
+    changes = _read(Path(name)) if Path(name).is_file() else {}
+    parent = None if start_from is None else open_model(start_from).card
+    named = [each for each in (network, changes.get("network"), parent and parent.network) if each]
+    if other := [each for each in named if each != named[0]]:
+        raise UsageError(f"The options, the recipe and the model to start from disagree: {named[0]} or {other[0]}?")
+    recipe = Recipe(network=named[0] if named else "mobile")
+    presets = _read(PRESETS / f"{recipe.network}.toml")
+    preset = "default" if Path(name).is_file() else name
+    if preset not in presets:
+        raise UsageError(
+            f"{name!r} is neither a file nor a recipe for {recipe.network}. Choose from: {', '.join(presets)}."
+        )
+    recipe = recipe.changed(presets[preset])
+    if parent:
+        recipe = replace(
+            recipe,
+            network_options=parent.network_options,
+            min_size=parent.min_size,
+            max_size=parent.max_size,
+            learning_rate=recipe.learning_rate / 10,
+            steps=recipe.steps // 10,
+        )
+    return recipe.changed(changes)

@@ -1,0 +1,57 @@
+"""Scoring weights on whole photos, the way prediction will see them, and choosing the threshold."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+
+import keras
+import numpy as np
+
+from tfretina.data.example import Example
+from tfretina.evaluation.histogram import ScoreHistogram
+from tfretina.inference.card import ModelCard
+from tfretina.inference.segmenter import Segmenter
+from tfretina.training.corpus import Corpus
+
+THRESHOLDS = np.arange(2, 99) / 100
+
+
+def keras_segmenter(network: keras.Model, card: ModelCard) -> Segmenter:
+    return Segmenter(lambda rgb: network.predict_on_batch(rgb[None].astype(np.float32))[0, :, :, 0], card)
+
+
+def _histogram(segmenter: Segmenter, examples: Iterable[Example]) -> ScoreHistogram:
+    histogram = ScoreHistogram()
+    for example in examples:
+        assert example.vessels is not None
+        histogram.add(segmenter.segment(example.image).probability, example.vessels, example.fov)
+    return histogram
+
+
+def _best_cut(histograms: Sequence[ScoreHistogram]) -> tuple[float, float]:
+    # Each dataset counts alike, whatever its resolution.
+    dice = np.nan_to_num([[each.dice(cut) for cut in THRESHOLDS] for each in histograms]).mean(axis=0)
+    return float(THRESHOLDS[dice.argmax()]), float(dice.max())
+
+
+def validation_dice(segmenter: Segmenter, corpus: Corpus) -> float:
+    """The mean over the datasets, at the best threshold common to them."""
+    return _best_cut([_histogram(segmenter, examples) for examples in corpus.validation])[1]
+
+
+def choose_threshold(segmenter: Segmenter, corpus: Corpus, method: str) -> tuple[float, str]:
+    """The threshold and a note on its origin. Some training photos join in: two held-out ones are too few."""
+    sets = [
+        held_out if held_out is trained else itertools.chain(held_out, trained)
+        for held_out, trained in zip(corpus.validation, corpus.tuning, strict=True)
+    ]
+    histograms = [_histogram(segmenter, examples) for examples in sets]
+    if method == "otsu":
+        cut = np.mean([histogram.otsu_threshold() for histogram in histograms])
+        return float(cut.clip(THRESHOLDS[0], THRESHOLDS[-1])), "Otsu's method on validation and training photos"
+    return _best_cut(histograms)[0], "best Dice on validation and training photos"
+
+
+def move_cut(network: keras.Model, old: float, new: float) -> None:
+    """Shift the last bias so that what had probability `old` gets probability `new`."""
+    bias = network.get_layer("logits").bias
+    bias.assign(bias + float(np.log(new / (1 - new)) - np.log(old / (1 - old))))
