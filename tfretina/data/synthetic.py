@@ -75,9 +75,7 @@ def _vessels(canvas: Canvas, radius: float) -> tuple[list[Layer], np.ndarray]:
     layers = [(shade, tint)]
     if rng.random() < 0.25:  # the sheen beside the large vessels of young eyes
         beside = np.maximum(canvas.blur(veins + arteries, 0.02) - veins - arteries - 0.08, 0)
-        layers.append(
-            (beside * np.maximum(canvas.noise(0.1) + 0.5 * canvas.noise(0.012), 0), (0.2, 0.6, 0.9))
-        )
+        layers.append((beside * np.maximum(canvas.noise(0.1) + 0.5 * canvas.noise(0.012), 0), (0.2, 0.6, 0.9)))
     return layers, on_vein | on_artery
 
 

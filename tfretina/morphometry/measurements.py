@@ -67,8 +67,7 @@ def measure(mask: np.ndarray, fov: np.ndarray | None = None, microns_per_pixel: 
 
     With no `fov`, the field is the smallest circle that holds every vessel, cut off by the frame.
     """
-    if microns_per_pixel is not None and not 0 < microns_per_pixel < math.inf:
-        raise UsageError(f"Microns per pixel must be a number above 0, not {microns_per_pixel}.")
+    check_scale(microns_per_pixel)
     vessels, fov = _checked(mask, fov)
     vessel_area = np.count_nonzero(vessels)
     if not vessel_area:
@@ -96,6 +95,11 @@ def measure(mask: np.ndarray, fov: np.ndarray | None = None, microns_per_pixel: 
     summary["fractal_dimension"] = fractal_dimension(network.pixels, diameter)
     table = _segment_table(profiles, network, pose, scales)
     return Measurements(_row(SUMMARY_COLUMNS, summary), "", table)
+
+
+def check_scale(microns_per_pixel: float | None) -> None:
+    if microns_per_pixel is not None and not 0 < microns_per_pixel < math.inf:
+        raise UsageError(f"Microns per pixel must be a number above 0, not {microns_per_pixel}.")
 
 
 def _checked(mask: np.ndarray, fov: np.ndarray | None) -> tuple[np.ndarray, np.ndarray | None]:

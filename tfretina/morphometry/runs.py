@@ -1,7 +1,5 @@
 """Many sequences of different lengths in one flat array, so that NumPy handles all vessels in one call."""
 
-from functools import cached_property
-
 import numpy as np
 
 
@@ -12,19 +10,12 @@ class Runs:
         self.counts = counts
         self.first = np.cumsum(counts) - counts
         self.last = self.first + counts - 1
+        self.ends = np.column_stack([self.first, self.last])
+        self.place = np.arange(counts.sum()) - self.spread(self.first)
+        """Each item's position in its run."""
 
     def __len__(self) -> int:
         return len(self.counts)
-
-    @cached_property
-    def ends(self) -> np.ndarray:
-        """(N, 2): the index of each run's first and last item."""
-        return np.column_stack([self.first, self.last])
-
-    @cached_property
-    def place(self) -> np.ndarray:
-        """Each item's position in its run."""
-        return np.arange(self.counts.sum()) - self.spread(self.first)
 
     def spread(self, per_run: np.ndarray) -> np.ndarray:
         """Give each item its run's value."""
