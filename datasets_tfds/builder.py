@@ -2,13 +2,15 @@
 
 import abc
 import inspect
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
 import tensorflow_datasets as tfds
 from etils import epath
+from filelock import FileLock
 from tensorflow_datasets.core.dataset_builder import ShardBasedBuilder
 
 from tfretina.data.example import Dataset, Example
@@ -16,8 +18,6 @@ from tfretina.data.example_files import LazyExamples
 from tfretina.errors import TfretinaError
 
 from .features import from_record, make_features
-
-MakeRecord = Callable[[], dict[str, Any]]
 
 
 class VesselBuilder(ShardBasedBuilder):
@@ -48,12 +48,15 @@ class VesselBuilder(ShardBasedBuilder):
         super().__init__(file_format=file_format, **kwargs)
 
     @abc.abstractmethod
-    def split_sizes(self) -> dict[str, int]:
-        """The number of photos in each split, known before preparing."""
+    def split_ids(self) -> dict[str, list[str]]:
+        """The photos of each split in their stored order, known before preparing."""
 
     @abc.abstractmethod
-    def _record_makers(self, dl_manager: tfds.download.DownloadManager) -> Mapping[str, Sequence[MakeRecord]]:
-        """For each split, one function a photo."""
+    def describe_source(self) -> list[str]:
+        """Lines that tell a user where the photos come from."""
+
+    @abc.abstractmethod
+    def _record(self, id_: str) -> dict[str, Any]: ...
 
     @property
     def short_name(self) -> str:
@@ -63,18 +66,31 @@ class VesselBuilder(ShardBasedBuilder):
 
     def open(self, manual_dir: Path | None = None) -> Dataset:
         """Prepare the set if need be, and give its examples without TensorFlow."""
-        if not self.is_prepared():
-            config = tfds.download.DownloadConfig(manual_dir=manual_dir, try_download_gcs=False)
-            self.download_and_prepare(download_config=config)
+        if not self.info.splits:
+            self._prepare_once(manual_dir)
         splits = {
-            name: LazyExamples(range(split.num_examples), partial(self._load, name))
-            for name, split in self.info.splits.items()
+            split: LazyExamples({id_: partial(self._load, split, index) for index, id_ in enumerate(ids)})
+            for split, ids in self.split_ids().items()
         }
         return Dataset(self.short_name, self.TERMS, splits, self.OBSERVER)
 
+    def _prepare_once(self, manual_dir: Path | None) -> None:
+        """The workers of one training job all start here at the same moment."""
+        with FileLock(Path(self.data_dir_root, f"{self.name}.lock")):
+            config = tfds.download.DownloadConfig(manual_dir=manual_dir, try_download_gcs=False)
+            self.download_and_prepare(download_config=config)
+        if not self.info.splits:
+            with self._reporting_damage():
+                self.info.read_from_directory(self.data_dir)
+
     def _load(self, split: str, index: int) -> Example:
-        try:
+        with self._reporting_damage():
             return from_record(self.as_data_source(split=f"{split}[{index}:{index + 1}]")[0])
+
+    @contextmanager
+    def _reporting_damage(self) -> Iterator[None]:
+        try:
+            yield
         except (OSError, ValueError) as error:
             raise TfretinaError(
                 f"The prepared copy of {self.name} is damaged ({error}). Delete {self.data_dir} and run again."
@@ -95,9 +111,7 @@ class VesselBuilder(ShardBasedBuilder):
         )
 
     def _shard_iterators_per_split(self, dl_manager: tfds.download.DownloadManager) -> dict[str, list[Any]]:
-        def shard(make_record: MakeRecord) -> Iterator[tuple[str, dict[str, Any]]]:
-            record = make_record()
-            yield record["id"], record
+        def shard(id_: str) -> Iterator[tuple[str, dict[str, Any]]]:
+            yield id_, self._record(id_)
 
-        makers = self._record_makers(dl_manager)
-        return {split: [partial(shard, make) for make in makers[split]] for split in makers}
+        return {split: [partial(shard, id_) for id_ in ids] for split, ids in self.split_ids().items()}

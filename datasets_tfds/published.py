@@ -4,7 +4,7 @@ import abc
 import hashlib
 import tempfile
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -13,7 +13,7 @@ import tensorflow_datasets as tfds
 from tfretina.data.example_files import ExampleFiles, bullet_list, size_text
 from tfretina.errors import TfretinaError
 
-from .builder import MakeRecord, VesselBuilder
+from .builder import VesselBuilder
 from .features import to_record
 from .search import FileSearch, rar_command
 
@@ -59,16 +59,19 @@ class PublishedBuilder(VesselBuilder):
     def published_paths(cls) -> list[Path]:
         return [path for files in cls.published_files() for path in _paths(files).values()]
 
-    def split_sizes(self) -> dict[str, int]:
-        return {split: len(examples) for split, examples in self._splits().items()}
+    def split_ids(self) -> dict[str, list[str]]:
+        test_ids = list(self.builder_config.test_ids if self.builder_config else self.TEST_IDS)
+        return {"train": [id_ for id_ in self._published if id_ not in test_ids], "test": test_ids}
 
-    def _splits(self) -> dict[str, list[ExampleFiles]]:
-        test_ids = set(self.builder_config.test_ids if self.builder_config else self.TEST_IDS)
-        examples = self.published_files()
-        return {
-            "train": [files for files in examples if files.id not in test_ids],
-            "test": [files for files in examples if files.id in test_ids],
-        }
+    def describe_source(self) -> list[str]:
+        urls = [archive.url for archive in self.ARCHIVES if archive.url]
+        if urls:
+            return ["downloads itself, unless it is in --manual-dir:", *urls]
+        return [f"get it from {self.HOMEPAGE} and give its folder as --manual-dir"]
+
+    @cached_property
+    def _published(self) -> dict[str, ExampleFiles]:
+        return {files.id: files for files in self.published_files()}
 
     def _download_and_prepare(self, dl_manager: tfds.download.DownloadManager, download_config: Any) -> None:
         manual_dir = Path(download_config.manual_dir or self._manual_dir_of(dl_manager)).expanduser()
@@ -131,13 +134,8 @@ class PublishedBuilder(VesselBuilder):
             + f"\nMissing files:{bullet_list((p.as_posix() for p in missing), 40 if search.found else 3)}"
         )
 
-    def _record_makers(self, dl_manager: tfds.download.DownloadManager) -> dict[str, list[MakeRecord]]:
-        return {
-            split: [partial(self._record, files) for files in examples]
-            for split, examples in self._splits().items()
-        }
-
-    def _record(self, published: ExampleFiles) -> dict[str, Any]:
+    def _record(self, id_: str) -> dict[str, Any]:
+        published = self._published[id_]
         found: dict[str, Any] = {field: self._found.get(path) for field, path in _paths(published).items()}
         files = replace(published, **found)
         example = files.load()
@@ -149,9 +147,7 @@ class PublishedBuilder(VesselBuilder):
         # No retina is without vessels: an empty label is a placeholder or the publisher's slip.
         if example.vessels is not None and not example.vessels.any():
             example = replace(example, vessels=None)
-        return to_record(
-            example, second_observer=self.HAS_SECOND_OBSERVER, photo_file=files.photo.read_bytes()
-        )
+        return to_record(example, second_observer=self.HAS_SECOND_OBSERVER, photo_file=files.photo.read_bytes())
 
 
 def _paths(files: ExampleFiles) -> dict[str, Path]:

@@ -56,9 +56,7 @@ class FileSearch:
         # A RAR cannot be searched without unpacking it all, so only a set that comes as one does that.
         packed = _ARCHIVE_SUFFIXES + tuple(Path(name).suffix for name in self._archive_names)
         archives = []
-        for path in find_files(
-            [folder], {"." + name.rpartition(".")[2] for name in (*self._wanted, *packed)}
-        ):
+        for path in find_files([folder], {"." + name.rpartition(".")[2] for name in (*self._wanted, *packed)}):
             if path.name.lower().endswith(packed):
                 archives.append(path)
             else:
@@ -76,15 +74,11 @@ class FileSearch:
             elif name.lower().endswith(".zip"):
                 with zipfile.ZipFile(archive) as zipped:
                     for entry in zipped.infolist():
-                        self._member(
-                            f"{name}/{entry.filename}", entry.file_size, partial(zipped.open, entry), depth
-                        )
+                        self._member(f"{name}/{entry.filename}", entry.file_size, partial(zipped.open, entry), depth)
             else:
                 with tarfile.open(archive) as tar:
                     for member in filter(tarfile.TarInfo.isfile, tar):
-                        self._member(
-                            f"{name}/{member.name}", member.size, partial(tar.extractfile, member), depth
-                        )
+                        self._member(f"{name}/{member.name}", member.size, partial(tar.extractfile, member), depth)
         except (
             zipfile.BadZipFile,
             tarfile.TarError,
@@ -125,9 +119,7 @@ class FileSearch:
             return
         if path is None or name.lower().endswith(".gz"):
             with open_file() as content:
-                path = self._save(
-                    gzip.open(content) if name.lower().endswith(".gz") else content, wanted.name
-                )
+                path = self._save(gzip.open(content) if name.lower().endswith(".gz") else content, wanted.name)
         if fit == best_fit and not filecmp.cmp(path, self.found[wanted], shallow=False):
             raise TfretinaError(f"{best_name} and {name} differ. Give a manual folder that holds only one.")
         self.found[wanted], self._origins[wanted] = path, (fit, name)

@@ -17,9 +17,7 @@ class Builder(PublishedBuilder):
     HOMEPAGE = "https://www5.cs.fau.de/research/data/fundus-images/"
     TERMS = "CC BY 4.0"
     OBSERVER = "manual1"
-    ARCHIVES = (
-        Archive("all.zip", "https://www5.cs.fau.de/fileadmin/research/datasets/fundus-images/all.zip"),
-    )
+    ARCHIVES = (Archive("all.zip", "https://www5.cs.fau.de/fileadmin/research/datasets/fundus-images/all.zip"),)
     MANUAL_DOWNLOAD_INSTRUCTIONS = manual_instructions(HOMEPAGE, ARCHIVES)
     SHAPE = (2336, 3504)
     BUILDER_CONFIGS = (

@@ -26,8 +26,6 @@ class Builder(PublishedBuilder):
     @classmethod
     def published_files(cls) -> list[ExampleFiles]:
         return [
-            ExampleFiles(
-                id_, Path(f"image/{id_}.jpg"), Path(f"GT/{id_}_GT.tif"), Path(f"mask/{id_}_Mask.tif")
-            )
+            ExampleFiles(id_, Path(f"image/{id_}.jpg"), Path(f"GT/{id_}_GT.tif"), Path(f"mask/{id_}_Mask.tif"))
             for id_ in _IDS
         ]

@@ -26,17 +26,12 @@ class Builder(PublishedBuilder):
     SHAPE = (605, 700)
     BUILDER_CONFIGS = (
         SplitConfig(name="default", description="Train on the first 10 photos.", test_ids=_IDS[10:]),
-        *(
-            SplitConfig(name=f"loo_{id_}", description=f"Test on {id_} alone.", test_ids=(id_,))
-            for id_ in _IDS
-        ),
+        *(SplitConfig(name=f"loo_{id_}", description=f"Test on {id_} alone.", test_ids=(id_,)) for id_ in _IDS),
     )
 
     @classmethod
     def published_files(cls) -> list[ExampleFiles]:
         return [
-            ExampleFiles(
-                id_, Path(f"{id_}.ppm"), Path(f"{id_}.ah.ppm"), second_observer=Path(f"{id_}.vk.ppm")
-            )
+            ExampleFiles(id_, Path(f"{id_}.ppm"), Path(f"{id_}.ah.ppm"), second_observer=Path(f"{id_}.vk.ppm"))
             for id_ in _IDS
         ]

@@ -1,9 +1,9 @@
 """From the files of one photo to its `Example`."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from tfretina.imaging.fov import find_fov
 from tfretina.imaging.labels import read_mask
 from tfretina.imaging.photos import read_photo
 
-Key = TypeVar("Key")
 _MOST_VESSEL_SHARE = 0.5
 
 
@@ -32,9 +31,7 @@ class ExampleFiles:
         vessels, second_observer = (self._read_label(p, image) for p in (self.vessels, self.second_observer))
         fov = self._read_mask(self.fov, image) if self.fov else self._detect_fov(image)
         if self.fov and not _could_be_fov(fov, vessels):
-            raise TfretinaError(
-                f"{self.fov} is not a field-of-view mask: that is one white area around the vessels."
-            )
+            raise TfretinaError(f"{self.fov} is not a field-of-view mask: that is one white area around the vessels.")
         return Example(self.id, image, vessels, fov, not self.fov, second_observer, self.group, self.subject)
 
     def _detect_fov(self, image: np.ndarray) -> np.ndarray:
@@ -83,16 +80,26 @@ def bullet_list(lines: Iterable[object], limit: int = 40) -> str:
     return "".join(f"\n  {line}" for line in [*lines[:limit], *rest])
 
 
-class LazyExamples(Sequence[Example], Generic[Key]):
+class LazyExamples(Sequence[Example]):
     """Decodes an example each time that it is indexed, and keeps none."""
 
-    def __init__(self, keys: Sequence[Key], load: Callable[[Key], Example]) -> None:
-        self._keys, self._load = keys, load
+    def __init__(self, loaders: Mapping[str, Callable[[], Example]]) -> None:
+        self.ids = list(loaders)
+        self._loaders = loaders
 
     def __len__(self) -> int:
-        return len(self._keys)
+        return len(self.ids)
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
-            return LazyExamples(self._keys[index], self._load)
-        return self._load(self._keys[index])
+            return LazyExamples({id_: self._loaders[id_] for id_ in self.ids[index]})
+        return self._loaders[self.ids[index]]()
+
+    def __iter__(self) -> Iterator[Example]:
+        # Sequence's own would take an IndexError in a loader for the end.
+        return (self._loaders[id_]() for id_ in self.ids)
+
+
+def ids_of(examples: Sequence[Example]) -> list[str]:
+    """Without decoding, where that is possible."""
+    return examples.ids if isinstance(examples, LazyExamples) else [example.id for example in examples]

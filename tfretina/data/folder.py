@@ -15,9 +15,7 @@ from tfretina.imaging.labels import MASK_SUFFIXES
 from tfretina.imaging.photos import PHOTO_SUFFIXES
 
 _NO_SPLIT = "all"
-_LAYOUT = (
-    "Put the photos in images/ and labels of the same names in labels/, directly or under train/ and test/."
-)
+_LAYOUT = "Put the photos in images/ and labels of the same names in labels/, directly or under train/ and test/."
 
 
 @dataclass(frozen=True)
@@ -46,7 +44,7 @@ def open_folder(root: Path) -> Dataset:
     return Dataset(
         name=root.resolve().name,
         terms="not stated (a folder of the user's)",
-        splits={split: LazyExamples(examples, ExampleFiles.load) for split, examples in splits.items()},
+        splits={split: LazyExamples({e.id: e.load for e in examples}) for split, examples in splits.items()},
         observer="the folder's labels",
     )
 
@@ -110,9 +108,7 @@ def _pair(files: list[_File], problems: list[str]) -> list[ExampleFiles]:
         problems += [f"{paths[Role.PHOTO]} has no {role.value}." for role in needed - paths.keys()]
         problems += _size_problems(*paths.values())
     order = (Role.LABEL, Role.FOV, Role.SECOND_OBSERVER)
-    return [
-        ExampleFiles(str(name), paths[Role.PHOTO], *map(paths.get, order)) for name, paths in photos.items()
-    ]
+    return [ExampleFiles(str(name), paths[Role.PHOTO], *map(paths.get, order)) for name, paths in photos.items()]
 
 
 def _size_problems(photo: Path, *masks: Path) -> Iterator[str]:

@@ -25,9 +25,7 @@ _ROLE_WORDS = {
     Role.FOV: "fov roi fieldofview",
     Role.MASK: "mask msk",
 }
-_ROLES = {
-    word + end: role for role, words in _ROLE_WORDS.items() for word in words.split() for end in ("", "s")
-}
+_ROLES = {word + end: role for role, words in _ROLE_WORDS.items() for word in words.split() for end in ("", "s")}
 SPLITS = {
     "train": "train",
     "training": "train",
@@ -37,9 +35,7 @@ SPLITS = {
     "valid": "validation",
     "validation": "validation",
 }
-_PREDICTION_WORDS = (
-    "pred prediction predicted prob probability probabilities map out output result bin binary"
-)
+_PREDICTION_WORDS = "pred prediction predicted prob probability probabilities map out output result bin binary"
 _AFFIXES = {
     *_ROLES,
     *SPLITS,

@@ -81,9 +81,7 @@ def _count(levels: np.ndarray) -> np.ndarray:
     levels = levels.reshape(1, -1)
     for start in range(0, levels.size, _EXACT_IN_FLOAT32):
         part = levels[:, start : start + _EXACT_IN_FLOAT32]
-        counts += (
-            cv2.calcHist([part], [0], None, [TOP_LEVEL + 1], [0, TOP_LEVEL + 1]).ravel().astype(np.int64)
-        )
+        counts += cv2.calcHist([part], [0], None, [TOP_LEVEL + 1], [0, TOP_LEVEL + 1]).ravel().astype(np.int64)
     return counts
 
 
