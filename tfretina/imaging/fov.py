@@ -29,7 +29,7 @@ class FieldOfView:
             raise TfretinaError("The field-of-view mask is empty. It must be white where the retina is.")
         return cls(_largest_outline(mask), mask.shape, mask)
 
-    @cached_property
+    @property
     def box(self) -> tuple[int, int, int, int]:
         """Left, top, right and bottom, the last two exclusive."""
         left, top, width, height = cv2.boundingRect(self._corners)
@@ -92,7 +92,10 @@ def _plain_area(rgb: np.ndarray, seed: tuple[int, int]) -> np.ndarray:
         flags = 4 | cv2.FLOODFILL_FIXED_RANGE | cv2.FLOODFILL_MASK_ONLY
         area = cv2.floodFill(rgb.copy(), flooded, seed, 0, [tolerance] * 3, [tolerance] * 3, flags)[0]
         if 16 < area < 1.05 * last_area and area < 0.98 * rgb[..., 0].size:
-            return flooded[1:-1, 1:-1] > 0
+            plain = flooded[1:-1, 1:-1]
+            # Smooth retina that a vessel fences off has the colour of the rest.
+            if cv2.norm(cv2.mean(rgb, plain), cv2.mean(rgb, 1 - plain), cv2.NORM_INF) > 1.5 * tolerance:
+                return plain > 0
         last_area = area
     return np.zeros(rgb.shape[:2], bool)
 

@@ -1,19 +1,60 @@
 """The search for input files."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
+
+from tfretina.errors import UsageError
+
+# What operating systems and file servers leave beside photos.
+_CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin", "system volume information"}
 
 
 def find_files(
-    paths: Iterable[str | os.PathLike[str]], suffixes: Collection[str], *, exclude: Iterable[Path] = ()
+    paths: Iterable[str | os.PathLike[str]],
+    suffixes: Collection[str],
+    *,
+    also: Callable[[Path], bool] = lambda path: False,
+    skip_folder: Callable[[Path], bool] = lambda path: False,
 ) -> list[Path]:
-    found = []
+    """The named files, and those with one of the lower-case suffixes at any depth of the named folders.
+
+    Each comes once, in a fixed order. Links are followed, and hidden entries passed over. A folder that cannot be
+    listed is returned as if it were a file, so that reading it fails and the user hears of it.
+
+    Args:
+        also: asked about each file with another suffix.
+        skip_folder: asked about each folder below the named ones.
+    """
+    seen: set[str] = set()
+
+    def is_new(location: str) -> bool:
+        return location not in seen and not seen.add(location)  # type: ignore[func-returns-value]
+
+    def search(folder: Path) -> Iterator[Path]:
+        location = os.path.realpath(folder)
+        if not is_new(location):
+            return
+        try:
+            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+        except OSError:
+            yield folder
+            return
+        for entry in entries:
+            if entry.name.startswith(".") or entry.name.lower() in _CLUTTER:
+                continue
+            path = folder / entry.name
+            if os.path.isdir(entry):  # noqa: PTH112 - Path.is_dir raises on a link it may not follow
+                yield from () if skip_folder(path) else search(path)
+            elif (path.suffix.lower() in suffixes or also(path)) and is_new(location + os.sep + entry.name):
+                yield path
+
+    found: list[Path] = []
     for path in map(Path, paths):
         if path.is_dir():
-            found += sorted(
-                p for p in path.rglob("*") if p.suffix.lower() in suffixes and not p.name.startswith(".")
-            )
-        else:
+            found += search(path)
+        elif not os.path.lexists(path):
+            raise UsageError(f"{path} does not exist. Check the name, and quote it if it holds a space.")
+        elif is_new(os.path.realpath(path.parent) + os.sep + path.name):
             found.append(path)
-    return list(dict.fromkeys(found))
+    return found

@@ -1,65 +1,97 @@
 """Reading a photo, however it was saved, as upright 8-bit RGB."""
 
 import importlib.util
+import os
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from tfretina.errors import TfretinaError
+from tfretina.imaging.pixels import as_rgb
+
+__all__ = ["PHOTO_SUFFIXES", "Photo", "as_rgb", "decode_photo", "read_photo", "sample_photo_path"]
 
 PHOTO_SUFFIXES = frozenset(
-    [
-        ".jpg",
-        ".jpeg",
-        ".png",
-        ".tif",
-        ".tiff",
-        ".bmp",
-        ".ppm",
-        ".pgm",
-        ".gif",
-        ".webp",
-        ".heic",
-        ".heif",
-        ".dcm",
-    ]
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".gif", ".ppm", ".pgm", ".pnm"}
+    | {".webp", ".heic", ".heif", ".avif", ".jp2", ".j2k", ".dcm", ".dicom"}
 )
+UNREADABLE_SUFFIXES = frozenset(
+    {".dng", ".nef", ".cr2", ".cr3", ".arw", ".orf", ".raf", ".rw2", ".e2e", ".fda", ".fds", ".jxl", ".psd"}
+)
+"""Raw and makers' formats. Some would open as a TIFF and give only their preview."""
+MAX_FILE_MEGABYTES = 500
 
 
-@dataclass(frozen=True)
+class UnreadablePhotoError(TfretinaError):
+    def __init__(self, path: Path, reason: str) -> None:
+        super().__init__(path, reason)
+        self.path, self.reason = path, reason
+
+    def __str__(self) -> str:
+        return f"Cannot read {self.path}. {self.reason}"
+
+
+@dataclass(frozen=True, eq=False)
 class Photo:
     rgb: np.ndarray
+    """Upright (H, W, 3) uint8."""
     laterality: str | None = None
+    """`L`, `R` or `B` for both, where the file says."""
     microns_per_pixel: float | None = None
 
 
-def read_photo(path: str | PathLike[str]) -> Photo:
+def read_photo(path: str | os.PathLike[str]) -> Photo:
+    """The format is told by the content, not by the suffix."""
+    path = Path(path)
     try:
-        return decode_photo(Path(path).read_bytes())
-    except (OSError, TfretinaError) as error:
-        raise TfretinaError(f"Cannot read {path}: {error}") from error
+        if path.suffix.lower() in UNREADABLE_SUFFIXES:
+            raise TfretinaError("tfretina does not read this format. Export the photo as PNG, TIFF or JPEG.")
+        if path.stat().st_size > MAX_FILE_MEGABYTES * 1e6:
+            raise TfretinaError(f"The file is too large: the limit is {MAX_FILE_MEGABYTES} MB. Scale it down.")
+        if not path.is_file():
+            raise TfretinaError("It is a folder that cannot be searched, or not an ordinary file.")
+        return decode_photo(path.read_bytes())
+    except OSError as error:
+        raise UnreadablePhotoError(path, f"{error.strerror}.") from error
+    except TfretinaError as error:
+        raise UnreadablePhotoError(path, str(error)) from error
 
 
 def decode_photo(content: bytes) -> Photo:
-    flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH
-    pixels = cv2.imdecode(np.frombuffer(content, np.uint8), flags) if content else None
-    if pixels is None:
-        raise TfretinaError("The file is not a picture.")
-    return Photo(as_rgb(pixels))
+    # Imported on use: pydicom alone would double the start-up time.
+    if not content:
+        raise TfretinaError("The file is empty. Copy or export it again.")
+    if _is_dicom(content):
+        from tfretina.imaging.dicom import decode_dicom
+
+        pixels, laterality, microns_per_pixel = decode_dicom(content)
+        return Photo(as_rgb(pixels), laterality, microns_per_pixel)
+    from tfretina.imaging.decoding import decode_pixels
+
+    return Photo(as_rgb(decode_pixels(content)))
 
 
-def as_rgb(pixels: np.ndarray) -> np.ndarray:
-    pixels = np.atleast_3d(pixels)
-    if pixels.dtype != np.uint8:
-        pixels = np.rint(pixels * (255 / max(pixels.max(), 1))).astype(np.uint8)
-    return np.ascontiguousarray(pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., [0, 0, 0]])
+def may_be_photo(path: Path) -> bool:
+    """For a file whose suffix says nothing: DICOM files are often named by a number alone."""
+    if path.name.upper() == "DICOMDIR" or not path.is_file():
+        return False
+    try:
+        with path.open("rb") as file:
+            start = file.read(132)
+    except OSError:
+        return not path.suffix
+    return _is_dicom(start) or (not path.suffix and start.startswith((b"\xff\xd8\xff", b"\x89PNG", b"II*\0")))
+
+
+def _is_dicom(start: bytes) -> bool:
+    # Old exports lack the preamble, and begin with one of the first tags of group 8.
+    return start[128:132] == b"DICM" or (start[:2] == b"\x08\x00" and start[3:4] == b"\x00")
 
 
 def sample_photo_path() -> Path:
-    """The public-domain fundus photo that scikit-image ships."""
+    """The public-domain fundus photo that scikit-image ships, found without the cost of importing it."""
     spec = importlib.util.find_spec("skimage")
-    assert spec and spec.origin
+    if spec is None or spec.origin is None:
+        raise TfretinaError("The sample photo comes with scikit-image. Run: pip install scikit-image")
     return Path(spec.origin).parent / "data" / "retina.jpg"

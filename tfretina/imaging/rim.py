@@ -92,7 +92,7 @@ def find_rim(rgb: np.ndarray) -> np.ndarray | None:
     outline = points - 0.75 * normals
     for normal, reach in _shallow_cuts(rgb, scale, best):
         outline = _cut(rgb, scale, best, outline, normal, reach)
-    for normal, reach in _deep_cuts(thumbnail, scale, best, outline) if best_support < 0.92 else []:
+    for normal, reach in _deep_cuts(thumbnail, scale, best, outline) if best_support < 0.97 else []:
         outline = _cut(rgb, scale, best, outline, normal, reach)
     return outline
 
@@ -124,9 +124,7 @@ def _guess_ellipse(thumbnail: np.ndarray, threshold: int, scale: float) -> Ellip
     # A rim has different colours on its two sides, and a vessel does not.
     aside = heading[:, ::-1] * [0.3, -0.3]
     left, right = (
-        cv2.remap(
-            thumbnail, side[None].astype(np.float32), None, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE
-        )
+        cv2.remap(thumbnail, side[None].astype(np.float32), None, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
         for side in (points + aside, points - aside)
     )
     steps = cv2.absdiff(left, right)[0] @ np.ones(3)
@@ -144,15 +142,11 @@ def _guess_ellipse(thumbnail: np.ndarray, threshold: int, scale: float) -> Ellip
     plausible = (radii > 6) & (radii < THUMBNAIL_SIZE) & (np.abs(centres) < size / 2).all(axis=1)
     voters = terms[:: len(terms) // 128 + 1]
     misses = np.abs(fits @ voters[:, :4].T + voters[:, 4])
-    votes = (
-        (misses < 2 * radii[:, None]).sum(axis=1) * GUESS_FAVOUR * (plausible & (np.abs(fits[:, 3]) < 0.6))
-    )
+    votes = (misses < 2 * radii[:, None]).sum(axis=1) * GUESS_FAVOUR * (plausible & (np.abs(fits[:, 3]) < 0.6))
     best = votes.argmax()
     if not votes[best]:
         return None
-    return Ellipse(
-        (centres[best] + size / 2 + 0.5) * scale, np.diag(radii[best] * scale / stretch[best] ** 0.5)
-    )
+    return Ellipse((centres[best] + size / 2 + 0.5) * scale, np.diag(radii[best] * scale / stretch[best] ** 0.5))
 
 
 def _settle(rgb: np.ndarray, ellipse: Ellipse) -> tuple[Ellipse, Probes]:
@@ -197,7 +191,7 @@ def _probe(
     foot = ((level < 0) & (peak[:, None] < np.arange(len(PROBE_STEPS)))).argmax(axis=1)
     above, below = level[lines, foot - 1], level[lines, foot]
     offsets = PROBE_STEPS[foot] + below / np.maximum(above - below, 1e-3) - len(STEP_FILTER.T) // 2
-    in_frame = (x > step) & (y > step) & (x < rgb.shape[1] - 1 - step) & (y < rgb.shape[0] - 1 - step)
+    in_frame = (x > 1) & (y > 1) & (x < rgb.shape[1] - 2) & (y < rgb.shape[0] - 2)
     inner, outer = colours[:, 3].astype(np.float32), colours[:, -1].astype(np.float32)
     seen = in_frame & (foot > 0) & (top > np.maximum(FAINTEST_EDGE, 2.5 * strength.mean(axis=1)))
     misses, ridge = offsets, np.diag(stiffness)
@@ -216,14 +210,12 @@ def _has_surround(probes: Probes, relative_radius: float) -> bool:
     retina, surround = _middle(probes.inner[probes.on_edge]), _middle(probes.outer[probes.on_edge])
     contrast = _distance(retina, surround)
     unlike_surround = _distance(outer, surround)
-    retina_beyond = (_distance(outer, retina) < 0.6 * unlike_surround) & (
-        _distance(outer, inner) < unlike_surround
-    )
+    retina_beyond = (_distance(outer, retina) < 0.6 * unlike_surround) & (_distance(outer, inner) < unlike_surround)
     if retina_beyond.mean() > 0.08:
         return False
-    unevenness = _middle(unlike_surround)
-    large_and_dark_outside = relative_radius > 0.3 and surround.max() < 0.65 * retina.max()
-    return unevenness < (0.5 if large_and_dark_outside else 0.08) * contrast
+    # A dark surround may be noisy or unevenly lit. Round a small field, only a very dark one.
+    darkness, unevenness = (0.65, 0.08) if relative_radius > 0.38 else (0.3, 0.03)
+    return _middle(unlike_surround) < (0.5 if surround.max() < darkness * retina.max() else unevenness) * contrast
 
 
 def _middle(values: np.ndarray) -> np.ndarray:
@@ -238,17 +230,16 @@ def _distance(colours: np.ndarray, others: np.ndarray) -> np.ndarray:
 def _shallow_cuts(rgb: np.ndarray, scale: float, ellipse: Ellipse) -> list[Cut]:
     """Guesses at the four sides, too slight to show in the thumbnail."""
     points, normals = ellipse.points_and_normals(PROBE_DIRECTIONS[::24])
+    points = points.clip(0, rgb.shape[1::-1])
     probes = _probe(rgb, points, normals, scale / 3, np.zeros((4, 1)), stiffness=np.ones(1))
     reaches = ((points - ellipse.centre) * normals).sum(axis=1) + probes.misses
-    falls_short = probes.misses < -3 * _precision(ellipse)
+    falls_short = (probes.misses < -2 * _precision(ellipse)) & (_distance(probes.inner, probes.outer) > 20)
     return list(zip(normals[falls_short], reaches[falls_short], strict=True))
 
 
 def _deep_cuts(thumbnail: np.ndarray, scale: float, ellipse: Ellipse, outline: np.ndarray) -> list[Cut]:
     """Guesses at any angle: the straight edges that run most of the way across."""
-    within = cv2.fillConvexPoly(
-        np.zeros(thumbnail.shape[:2], np.uint8), (outline / scale).astype(np.int32), 255
-    )
+    within = cv2.fillConvexPoly(np.zeros(thumbnail.shape[:2], np.uint8), (outline / scale).astype(np.int32), 255)
     edges = cv2.Canny(thumbnail, 24, 48) & cv2.erode(within, None, borderValue=255)
     lines = cv2.HoughLinesWithAccumulator(edges, 1, np.pi / 90, max(6, round(0.25 * ellipse.radius / scale)))
     if lines is None:
