@@ -32,40 +32,37 @@ def keras_probability(network: keras.Model, frame: np.ndarray) -> np.ndarray:
         return network(frame[None].astype(np.float32), training=False).numpy()[0, ..., 0]
 
 
-def check_tflite(
-    path: Path, frame: np.ndarray, expected: np.ndarray, quantization: str
-) -> tuple[Report, np.ndarray]:
+def check_tflite(path: Path, frame: np.ndarray, expected: np.ndarray, quantization: str) -> tuple[Report, np.ndarray]:
     """Also returns the file's output for `frame`, which must have the file's input size."""
     content = path.read_bytes()
+    operators = portable_operators(content)
+    runtime = Runtime(content)
+    probability, latency_ms = _timed(lambda: runtime(frame))
+    input_type = "uint8" if quantization == "int8" else "float32"
+    shape = f"1, {len(frame)}, {len(frame)}"
+    interface = f"{input_type} [{shape}, 3] RGB from 0 to 255 -> float32 [{shape}, 1]"
+    agreement = _compare(probability, expected, quantization)
+    return Report(path.name, len(content), interface, latency_ms, agreement, operators), probability
+
+
+def portable_operators(content: bytes) -> dict[str, int]:
+    """How often each occurs. Fails unless the GPU delegate runs them all."""
     graph = Graph(content)
     operators = Counter(map(graph.name_of, graph.operators))
     if strangers := sorted(operators.keys() - PORTABLE_OPERATORS):
         raise _failure(f"it needs operators that not every phone runs ({', '.join(strangers)}).")
     with contextlib.redirect_stdout(io.StringIO()) as analysis:
         tf.lite.experimental.Analyzer.analyze(model_content=content, gpu_compatibility=True)
-    if warnings := [
-        line.strip() for line in analysis.getvalue().splitlines() if "COMPATIBILITY WARNING" in line
-    ]:
+    if warnings := [line.strip() for line in analysis.getvalue().splitlines() if "COMPATIBILITY WARNING" in line]:
         raise _failure(warnings[0])
-    runtime = Runtime(content)
-    probability, latency_ms = _timed(lambda: runtime(frame))
-    input_type = "uint8" if quantization == "int8" else "float32"
-    interface = (
-        f"{input_type} {list(graph.input.shape)} RGB from 0 to 255 -> float32 {list(graph.output.shape)}"
-    )
-    agreement = _compare(probability, expected, quantization)
-    return Report(
-        path.name, len(content), interface, latency_ms, agreement, dict(operators.most_common())
-    ), probability
+    return dict(operators.most_common())
 
 
 def check_saved_model(path: Path, frame: np.ndarray, expected: np.ndarray) -> Report:
     with tf.device("CPU"):
         signatures = (model := tf.saved_model.load(str(path))).signatures
         batch = tf.constant(frame[None], tf.float32)
-        probability, latency_ms = _timed(
-            lambda: signatures["network"](photo=batch)[OUTPUT_NAME].numpy()[0, ..., 0]
-        )
+        probability, latency_ms = _timed(lambda: signatures["network"](photo=batch)[OUTPUT_NAME].numpy()[0, ..., 0])
         if model(frame[:, 1:])[OUTPUT_NAME].shape != frame[:, 1:].shape[:2]:
             raise _failure("its map does not have the photo's size.")
     size_bytes = sum(file.stat().st_size for file in path.rglob("*") if file.is_file())

@@ -41,9 +41,7 @@ def export_model(
     _check_options(tflite, quantization, size, photos is not None)
     files = open_model(model)
     if files.keras is None:
-        raise TfretinaError(
-            f"{model} has no Keras weights. Export from the folder that `tfretina fit` wrote."
-        )
+        raise TfretinaError(f"{model} has no Keras weights. Export from the folder that `tfretina fit` wrote.")
     folder = ExportFolder(Path(out).expanduser(), files.keras)
     if folder.is_source and tflite and (size or quantization != "none"):
         raise TfretinaError(
@@ -68,9 +66,7 @@ def export_model(
     reports = []
     with folder.staging() as stage:
         if tflite:
-            (stage / TFLITE_FILE).write_bytes(
-                convert(network, card, quantization=quantization, photos=photos)
-            )
+            (stage / TFLITE_FILE).write_bytes(convert(network, card, quantization=quantization, photos=photos))
             report, probability = checks.check_tflite(stage / TFLITE_FILE, frame, expected, quantization)
             reports.append(report)
             write_image(stage / GOLDEN / "input.png", frame)
@@ -92,6 +88,5 @@ def _check_options(tflite: bool, quantization: str, size: int | None, calibratin
         nearest = min(max(round(size / SIDE_MULTIPLE) * SIDE_MULTIPLE, SMALLEST_SIZE), LARGEST_SIZE)
         if size != nearest:
             raise UsageError(
-                f"--size must be a multiple of {SIDE_MULTIPLE} from {SMALLEST_SIZE} to {LARGEST_SIZE}. "
-                f"Try {nearest}."
+                f"--size must be a multiple of {SIDE_MULTIPLE} from {SMALLEST_SIZE} to {LARGEST_SIZE}. Try {nearest}."
             )

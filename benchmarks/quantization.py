@@ -1,0 +1,46 @@
+"""Size and Dice of a model's three precisions on the real test sets, as a Markdown table.
+
+python benchmarks/quantization.py --manual-dir DIR
+"""
+
+import tempfile
+from pathlib import Path
+
+import click
+
+from tfretina import Segmenter
+from tfretina.cli.quiet import silence_libraries
+from tfretina.data.sources import open_dataset
+from tfretina.evaluation.histogram import ScoreHistogram
+from tfretina.export import export_model
+
+PRECISIONS = {"float32": "none", "float16": "float16", "int8": "int8"}
+DATASETS = ["drive", "stare", "chase_db1", "hrf", "iostar"]
+
+
+@click.command(help=__doc__)
+@click.option("--manual-dir", type=click.Path(exists=True, path_type=Path), help="The folder with the sets' archives.")
+@click.option("--model", help="A run folder. By default, the bundled model.")
+def main(manual_dir: Path | None, model: str | None) -> None:
+    silence_libraries()
+    rows, segmenters = {}, {}
+    for precision, quantization in PRECISIONS.items():
+        with tempfile.TemporaryDirectory() as folder:
+            (report,) = export_model(model, folder, quantization=quantization)
+            segmenters[precision] = Segmenter.load(folder)
+        rows[precision] = [precision, f"{report.size_bytes / 1000:,.0f} KB"]
+    for name in DATASETS:
+        scores = {precision: ScoreHistogram() for precision in PRECISIONS}
+        for example in open_dataset(name, manual_dir).splits["test"]:
+            for precision, segmenter in segmenters.items():
+                scores[precision].add(segmenter.segment(example.image).probability, example.vessels, example.fov)
+        for precision, score in scores.items():
+            change = f" ({score.dice() - scores['float32'].dice():+.4f})" if precision != "float32" else ""
+            rows[precision].append(f"{score.dice():.4f}{change}")
+    header = ["Precision", "Size", *map(str.upper, DATASETS)]
+    for row in [header, ["---"] * len(header), *rows.values()]:
+        click.echo(f"| {' | '.join(row)} |")
+
+
+if __name__ == "__main__":
+    main()

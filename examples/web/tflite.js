@@ -1,0 +1,65 @@
+// Reading an exported file's model card, and giving its graph another input size.
+// The numbers passed to `Table` are those of the fields in TFLite's schema.fbs.
+
+const [DEQUANTIZE, RESIZE_BILINEAR, TRANSPOSE_CONV] = [6, 23, 67];
+
+/** A FlatBuffers table. */
+class Table {
+  constructor(view, reference) {
+    this.view = view;
+    this.start = reference + view.getUint32(reference, true);
+  }
+
+  #place(field) {
+    const layout = this.start - this.view.getInt32(this.start, true);
+    const isListed = 4 + 2 * field < this.view.getUint16(layout, true);
+    const offset = isListed && this.view.getUint16(layout + 4 + 2 * field, true);
+    return offset && this.start + offset;
+  }
+
+  integer(field) {
+    return this.#place(field) ? this.view.getInt32(this.#place(field), true) : 0;
+  }
+
+  /** A view: writing to it changes the file. */
+  array(field, ArrayType = Int32Array) {
+    const start = this.#place(field) + this.integer(field);
+    return new ArrayType(this.view.buffer, start + 4, start ? this.view.getUint32(start, true) : 0);
+  }
+
+  text(field) {
+    return new TextDecoder().decode(this.array(field, Uint8Array));
+  }
+
+  tables(field) {
+    const references = this.array(field);
+    return Array.from(references, (_, index) => new Table(this.view, references.byteOffset + 4 * index));
+  }
+}
+
+export function readCard(buffer) {
+  const model = new Table(new DataView(buffer), 0);
+  const entry = model.tables(6).find((metadata) => metadata.text(0) === "tfretina");
+  return JSON.parse(model.tables(4)[entry.integer(1)].text(0));
+}
+
+/** The same fully convolutional graph for another input size, as `tfretina predict` makes it. */
+export function reshaped(buffer, width, height) {
+  const model = new Table(new DataView(buffer.slice(0)), 0);
+  const [codes, [graph], buffers] = [model.tables(1), model.tables(2), model.tables(4)];
+  const [tensors, [input]] = [graph.tables(0), graph.array(1)];
+  const shapeOf = (tensor) => tensors[tensor].array(0).subarray(1, 3);
+  const sizes = new Map([[input, shapeOf(input)]]);
+  for (const operator of graph.tables(3)) {
+    const [code, inputs, [output]] = [codes[operator.integer(0)].integer(3), operator.array(1), operator.array(2)];
+    if (code === RESIZE_BILINEAR || code === TRANSPOSE_CONV) {
+      const index = tensors[inputs[code === RESIZE_BILINEAR ? 1 : 0]].integer(2);
+      const start = buffers[index].array(0, Uint8Array).byteOffset + (code === RESIZE_BILINEAR ? 0 : 4);
+      sizes.set(-index, new Int32Array(model.view.buffer, start, 2)); // operators share these
+    }
+    if (code !== DEQUANTIZE || sizes.has(inputs[0])) sizes.set(output, shapeOf(output)); // not float16 weights
+  }
+  const [oldHeight, oldWidth] = shapeOf(input);
+  for (const size of sizes.values()) size.set([(size[0] * height) / oldHeight, (size[1] * width) / oldWidth]);
+  return new Uint8Array(model.view.buffer);
+}
