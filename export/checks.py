@@ -21,7 +21,7 @@ from .report import Agreement, Report
 # Those that both the GPU delegate and XNNPACK list, in float and in int8.
 PORTABLE_OPERATORS = {
     *("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "MAX_POOL_2D", "RESIZE_BILINEAR", "CONCATENATION"),
-    *("ADD", "SUB", "MUL", "PAD", "LOGISTIC", "QUANTIZE", "DEQUANTIZE"),
+    *("ADD", "SUB", "MUL", "PAD", "DEPTH_TO_SPACE", "LOGISTIC", "QUANTIZE", "DEQUANTIZE"),
 }
 # How far probabilities may lie from Keras's: (at the worst pixel, on average).
 TOLERANCES = {"none": (1e-3, 1e-5), "float16": (0.2, 1e-3), "int8": (1.0, 0.03)}

@@ -46,7 +46,8 @@ def _activation_ranges(graph: Graph, crops: np.ndarray) -> dict[int, tuple[float
                 ranges[index] = min(ranges[index][0], values.min()), max(ranges[index][1], values.max())
     ranges |= {index: _least_error_range(np.concatenate(parts)) for index, parts in samples.items()}
     ranges[graph.subgraph.inputs[0]] = 0, 255
-    ranges[graph.operators[-1].inputs[0]] = -_LOGIT_LIMIT, _LOGIT_LIMIT
+    logits = [operator for operator in graph.operators if graph.name_of(operator) in _CONVOLUTIONS][-1].outputs[0]
+    ranges[logits] = -_LOGIT_LIMIT, _LOGIT_LIMIT
     return ranges
 
 

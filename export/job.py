@@ -56,12 +56,12 @@ def export_model(
 
     from . import checks
     from .saved_model import save
-    from .tflite import convert
+    from .tflite import convert, input_size
 
     network = load_network(files.keras)
     # The sample photo, never the user's: the golden input goes into an app's repository.
     sample = read_photo(sample_photo_path()).rgb
-    frame = Frame(find_fov(sample), (card.min_size, card.min_size)).to_working(sample)
+    frame = Frame(find_fov(sample), (input_size(card), input_size(card))).to_working(sample)
     expected = checks.keras_probability(network, frame)
     reports = []
     with folder.staging() as stage:

@@ -53,7 +53,7 @@ def test_by_default_it_writes_the_tflite_and_reports(run, out):
     result = export(run, "-o", out)
     assert result.exit_code == 0
     assert contents(out).keys() == {"model.tflite", "export.json", "golden/input.png", "golden/output.f32"}
-    for fact in (" KB", "float32 [1, 64, 64, 3]", "1 CONV_2D", "GPU", " ms", "Dice 1.0000"):
+    for fact in (" KB", "float32 [1, 128, 128, 3]", "1 CONV_2D", "GPU", " ms", "Dice 1.0000"):
         assert fact in result.output
     assert Segmenter.load(out).card.max_size == 128
 
@@ -118,7 +118,7 @@ def test_int8_calibrates_on_the_photos_given(run, tmp_path):
     assert calibration_crops(photos_of(str(tmp_path / "set")), CARD).max() == 100
     assert calibration_crops(photos_in([tmp_path / "set/test/images"]), CARD).max() == 200
     sources = ["--dataset", tmp_path / "set", "--calibrate", tmp_path / "set/test/images"]
-    assert "uint8 [1, 64, 64, 3]" in export(run, "--quantize", "int8", *sources, "-o", tmp_path / "edge").output
+    assert "uint8 [1, 128, 128, 3]" in export(run, "--quantize", "int8", *sources, "-o", tmp_path / "edge").output
 
 
 @pytest.mark.parametrize(

@@ -34,9 +34,9 @@ def network(request, photo):
     network(batch, training=True)
     probability = network(batch).numpy().astype(float)
     logits = np.log(probability / (1 - probability))
-    kernel, bias = network.get_layer("logits").get_weights()
+    kernel, bias = network.get_layer("last").get_weights()
     gain = 1.5 / logits.std()
-    network.get_layer("logits").set_weights([kernel * gain, (bias - logits.mean()) * gain])
+    network.get_layer("last").set_weights([kernel * gain, (bias - logits.mean()) * gain])
     return network
 
 

@@ -29,7 +29,7 @@ import click
     "--size",
     type=int,
     metavar="N",
-    help="The input's side, a multiple of 32. By default, the model's smallest working size.",
+    help="The input's side, a multiple of 32. By default, the middle of the model's working sizes.",
 )
 @click.option(
     "--calibrate",
