@@ -1,7 +1,8 @@
-"""Vessels drawn from formulas, with their true length, width and tortuosity. The benchmark uses them too."""
+"""Vessels drawn from formulas, with their true measurements. The benchmark uses them too."""
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -19,25 +20,29 @@ class Shape:
     def length(self):
         return sum(np.abs(np.diff(curve)).sum() for curve in self.curves)
 
-    @property
-    def tortuosity(self):
+    def truth(self, width):
+        """By column. None for the tortuosity of a ring, and for the curvature of straight lines."""
         chords = sum(abs(curve[-1] - curve[0]) for curve in self.curves)
-        return self.length / chords if chords > 1e-6 else None
-
-    @property
-    def curvature(self):
-        steps = [np.diff(curve) for curve in self.curves]
-        return sum(np.abs(np.angle(step[1:] / step[:-1])).sum() for step in steps) / self.length
+        turning = sum(np.abs(np.diff(np.unwrap(np.angle(np.diff(curve))))).sum() for curve in self.curves)
+        return {
+            "length_px": self.length,
+            "tortuosity": self.length / chords if chords > 1e-6 else None,
+            "width_mean_px": width,
+            "tortuosity_curvature_per_px": turning / self.length if turning > 1e-3 else None,
+        }
 
     def draw(self, width, degrees=0.0):
         """The pixels whose centres lie within half the width of a curve."""
         points = np.concatenate(self.curves) * np.exp(1j * np.radians(degrees))
-        points += (width + 10.23 - points.real.min()) + 1j * (width + 10.37 - points.imag.min())
-        y, x = np.mgrid[: int(points.imag.max() + width + 10), : int(points.real.max() + width + 10)]
-        tree = KDTree(np.column_stack([points.real, points.imag]))
-        distances, nearest = tree.query(np.dstack([x, y]), distance_upper_bound=width / 2)
-        mask = np.isfinite(distances)
-        return mask & (nearest > 0) & (nearest < len(points) - 1) if self.square_ends else mask
+        points = points.view(float).reshape(-1, 2)
+        points += width + np.array([10.23, 10.37]) - points.min(axis=0)
+        mask = np.zeros((points.max(axis=0) + width + 10).astype(int)[::-1], np.uint8)
+        mask[tuple(points.astype(int).T[::-1])] = 1
+        near = np.argwhere(cv2.dilate(mask, np.ones((int(width) + 5,) * 2)))
+        distances, nearest = KDTree(points).query(near[:, ::-1], distance_upper_bound=width / 2)
+        in_cap = np.isin(nearest, (0, len(points) - 1)) & self.square_ends
+        mask[tuple(near.T)] = np.isfinite(distances) & ~in_cap
+        return mask > 0
 
 
 def star(*degrees):

@@ -13,8 +13,9 @@ from tfretina.morphometry.rays import reach
 from tfretina.morphometry.runs import Runs
 
 _TANGENT_SPAN = 5
-_SHOULDER = 0.7
-"""Where the side rays that tell a round tip from a cut one start, as a share of the vessel's radius."""
+_HEADING_POINTS = 5
+_FANS = np.exp(1j * np.radians([(-14, -5, 5, 14), (-90, -80, 80, 90), (-50, -40, 40, 50)]))
+"""Rays towards a tip's front, sides and corners."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Centrelines:
     has_width: np.ndarray
     """False for a segment so short that all its cross-sections run into other vessels."""
     headings: np.ndarray
-    """(segments, 2): the unit direction in which a segment leaves each of its ends."""
+    """(segments, 2): the unit direction in which a segment leaves each of its ends. NaN if too short to tell."""
 
 
 def find_centrelines(network: Network, image: np.ndarray) -> Centrelines:
@@ -57,6 +58,7 @@ def find_centrelines(network: Network, image: np.ndarray) -> Centrelines:
 
     slots = (kept.ends + np.array([0, 1])).reshape(-1)
     points, widths = np.insert(centres, slots, ends.flat), np.insert(widths, slots, end_widths.flat)
+    headings[kept.counts < _HEADING_POINTS] = np.nan
     return Centrelines(points, widths, Runs(kept.counts + 2), has_width, headings)
 
 
@@ -73,7 +75,7 @@ def _clear_of_ends(network: Network, calibres: np.ndarray) -> np.ndarray:
 def _headings(centres: np.ndarray, runs: Runs, calibres: np.ndarray, fallback: np.ndarray) -> np.ndarray:
     spans = np.minimum(np.maximum(2 * calibres, 12).astype(int), runs.counts - 1)[:, None]
     chords = centres[runs.ends + spans * (1, -1)] - centres[runs.ends]
-    return _unit(np.where(spans >= 4, chords, fallback * (1, -1)))
+    return _unit(np.where(runs.counts[:, None] >= _HEADING_POINTS, chords, fallback * (1, -1)))
 
 
 def _end_widths(widths: np.ndarray, runs: Runs) -> np.ndarray:
@@ -105,10 +107,11 @@ def _tips(image: np.ndarray, anchors: np.ndarray, outward: np.ndarray, radii: np
         left, right = reach(image, ahead, np.array([[1j], [-1j]]) * outward)
         ahead += 1j * outward * np.clip((left - right) / 2, -radii, radii)
         anchors, outward = ahead, _unit(ahead - anchors + 3 * outward)
-    sideways = np.array([[0], [1j], [-1j]]) * _SHOULDER * radii * outward
-    middle, *shoulders = reach(image, anchors + sideways, outward)
-    roundness = (middle - np.mean(shoulders, axis=0)) / (radii * (1 - np.sqrt(1 - _SHOULDER**2)))
-    return anchors + outward * (middle - radii * np.clip(3 * roundness - 1, 0, 1))
+    centres = anchors + outward * (reach(image, anchors, outward) - radii)
+    front, sides, corners = reach(image, centres, outward * _FANS[..., None]).mean(axis=1)
+    # A round tip is as far from its centre at the corners as elsewhere, and a square one a quarter further.
+    bulge = 2 * corners / np.maximum(front + sides, 1) - 1
+    return centres + outward * (front - radii * np.clip((0.16 - bulge) / 0.08, 0, 1))
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

@@ -181,10 +181,11 @@ def _junctions(network: Network, headings: np.ndarray) -> dict:
         "crossings": (arms > 3).sum(),
     }
     at_fork = network.arms == 3
-    if not at_fork.any():
-        return counts
     forks = headings[at_fork][np.argsort(network.ends[at_fork])].reshape(-1, 3)
-    angles = np.abs(np.angle(forks / np.roll(forks, 1, axis=1), deg=True)).min(axis=1)
+    angles = np.abs(np.angle(forks * np.roll(forks, 1, axis=1).conj(), deg=True)).min(axis=1)
+    angles = angles[~np.isnan(angles)]
+    if not angles.size:
+        return counts
     spread = angles.std(ddof=1) if len(angles) > 1 else np.nan
     return counts | {"branch_angle_mean_deg": angles.mean(), "branch_angle_sd_deg": spread}
 

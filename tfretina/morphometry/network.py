@@ -74,14 +74,16 @@ def _without_spurs(network: Network) -> Network:
 
 def _with_merged_junctions(network: Network) -> Network:
     """Thinning makes two forks of a crossing, and a loop of a pinhole. Forks that overlap become one node."""
-    overlap = 1.2 * network.radii[network.ends].sum(axis=1) + 1
+    overlap = 1.3 * network.radii[network.ends].sum(axis=1) + 1
     gaps = np.abs(np.diff(network.nodes[network.ends])[:, 0])
     inner = (network.arms.min(axis=1) > 2) & (gaps < overlap) & (network.lengths < 2 * overlap)
     groups = find_groups(network.ends[inner], len(network.nodes))
     centres, radii = np.zeros_like(network.nodes), np.zeros_like(network.radii)
     np.add.at(centres, groups, network.nodes / np.bincount(groups)[groups])
     np.maximum.at(radii, groups, network.radii)
-    return _keep(replace(network, ends=groups[network.ends], nodes=centres, radii=radii), ~inner)
+    ends = groups[network.ends]
+    inner |= (ends[:, 0] == ends[:, 1]) & (network.arms[:, 0] > 2) & (network.lengths < 4 * radii[ends[:, 0]])
+    return _keep(replace(network, ends=ends, nodes=centres, radii=radii), ~inner)
 
 
 def _keep(network: Network, kept: np.ndarray) -> Network:

@@ -1,5 +1,7 @@
 """Finding the vessel wall, to a fraction of a pixel. Points and directions are complex numbers, x + iy."""
 
+from itertools import pairwise
+
 import cv2
 import numpy as np
 
@@ -42,6 +44,6 @@ def _march(image: np.ndarray, origins: np.ndarray, directions: np.ndarray) -> np
 
 def _leading_count(flags: np.ndarray) -> np.ndarray:
     """How many rows each column stays true for. Row by row is several times faster than `argmin`."""
-    for above, row in zip(flags[:-1], flags[1:], strict=True):
+    for above, row in pairwise(flags):
         row &= above
     return flags.view(np.uint8).sum(axis=0, dtype=np.uint8).astype(np.intp)

@@ -41,7 +41,7 @@ def find_profiles(lines: Centrelines) -> Profiles:
     widths = _running_mean(np.interp(at, along, lines.widths), runs)
     widths[~runs.spread(lines.has_width)] = np.nan
     # The links to a segment's ends are guessed, and smoothing straightens what lies near them.
-    traced = along[lines.runs.ends + (1, -1)] + _CURVATURE_MARGIN * spacings[:, None] * (1, -1)
+    traced = along[lines.runs.ends + np.array([1, -1])] + _CURVATURE_MARGIN * spacings[:, None] * (1, -1)
     curvatures = _curvatures(gentle, runs.spread(spacings))
     curvatures[(at < runs.spread(traced[:, 0])) | (at > runs.spread(traced[:, 1]))] = np.nan
     return Profiles(runs, points, (steps + np.roll(steps, -1)) / 2, widths, curvatures)
