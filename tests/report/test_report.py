@@ -44,7 +44,7 @@ def test_counts_notes_and_distributions(open_report):
     page = open_report(ROWS)
     assert page.locator("#counts div").all_text_contents() == ["Photos4", "Failed1", "Flagged2", "OK1"]
     assert page.locator("#notes li").first.text_content() == "2 flaggeddark"
-    assert page.locator("figcaption").all_text_contents() == ["Vessel densitymedian 0.1, n = 3"]
+    assert page.locator("figcaption").all_text_contents() == ["Vessel densitymedian 0.1, n\xa0=\xa03"]
     assert page.locator(".bars div[title='1 of 3']").count() == 3
 
 

@@ -46,7 +46,7 @@ class Canvas:
     def blur(self, layer: np.ndarray, sigma: float) -> np.ndarray:
         return cv2.GaussianBlur(layer, (0, 0), max(sigma * self.scale, 0.3))
 
-    def scatter(self, count: int, around: complex, spread: float) -> np.ndarray:
+    def scatter(self, count: int | np.integer, around: complex, spread: float) -> np.ndarray:
         return around + self.rng.normal(0, spread, (count, 2)) @ (1, 1j)
 
     def spots(self, points: np.ndarray, radius: float, elongation: float = 1) -> np.ndarray:

@@ -192,7 +192,7 @@ def _junctions(network: Network, headings: np.ndarray) -> dict:
 
 def _in_units(sizes: dict, scales: list[float]) -> dict:
     """Figures in pixels, under their column names in each unit."""
-    columns = {}
+    columns: dict = {}
     for (unit, curvature_unit), scale in zip(_UNITS, scales, strict=True):
         columns |= {f"{name}_{unit}": value * scale for name, value in sizes.items() if name != _CURVATURE}
         columns[f"{_CURVATURE}_{curvature_unit}"] = sizes[_CURVATURE] / scale

@@ -23,9 +23,7 @@ class Pose:
     @classmethod
     def of(cls, mask: np.ndarray) -> "Pose":
         left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
-        image = cv2.copyMakeBorder(
-            mask.view(np.uint8)[top : top + height, left : left + width], *[_BORDER] * 4, cv2.BORDER_CONSTANT
-        )
+        image: np.ndarray = np.pad(mask.view(np.uint8)[top : top + height, left : left + width], _BORDER)
         origin, axes, profiles = complex(left - _BORDER, top - _BORDER), [1 + 0j, 1j], []
         for axis in (0, 1):
             profile = image.sum(axis=axis, dtype=np.uint16).tolist()

@@ -32,7 +32,7 @@ def _march(image: np.ndarray, origins: np.ndarray, directions: np.ndarray) -> np
     while active.size:
         along = np.arange(start, start + stride + 1, dtype=np.float32)[:, None]
         xy = along * directions[active].view(np.float32) + origins[active].view(np.float32)
-        values = cv2.remap(image, xy.reshape(stride + 1, -1, 2), None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+        values = cv2.remap(image, xy.reshape(stride + 1, -1, 2), None, cv2.INTER_LINEAR)
         inside = _leading_count(values > 127)
         ended = np.flatnonzero((inside > 0) & (inside <= stride))
         before, after = values[inside[ended] - 1, ended], values[inside[ended], ended]
