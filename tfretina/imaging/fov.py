@@ -19,6 +19,8 @@ class FieldOfView:
     """An (N, 2) float32 polygon through the outermost pixel centres: x and y in the photo's pixels."""
     shape: tuple[int, int]
     """The photo's height and width."""
+    has_rim: bool = False
+    """Whether the round edge of a camera's aperture was seen."""
     given_mask: np.ndarray | None = field(default=None, repr=False)
 
     @classmethod
@@ -27,7 +29,7 @@ class FieldOfView:
         mask = np.ascontiguousarray(mask, bool)
         if not mask.any():
             raise TfretinaError("The field-of-view mask is empty. It must be white where the retina is.")
-        return cls(_largest_outline(mask), mask.shape, mask)
+        return cls(_largest_outline(mask), mask.shape, given_mask=mask)
 
     @property
     def box(self) -> tuple[int, int, int, int]:
@@ -57,16 +59,17 @@ def find_fov(rgb: np.ndarray) -> FieldOfView:
     """Find the field in an (H, W, 3) uint8 photo, without tabs and burnt-in text. It is never empty."""
     height, width = rgb.shape[:2]
     rgb = np.ascontiguousarray(rgb)
-    outline = find_rim(rgb)
+    outline = rim = find_rim(rgb)
     if outline is None:
         outline = _outline_within_surround(rgb)
         left, top, across, down = cv2.boundingRect(outline.astype(np.int32))
+        # A whole photo on a page or a screen has a surround of its own.
         if across * down < 0.9 * width * height:
-            # A whole photo on a page or a screen has a surround of its own.
             rim = find_rim(np.ascontiguousarray(rgb[top : top + down, left : left + across]))
-            if rim is not None:
-                outline = rim.clip(0, [across - 1, down - 1]) + np.array([left, top])
-    return FieldOfView(outline.clip(0, [width - 1, height - 1]).astype(np.float32), (height, width))
+        if rim is not None:
+            outline = rim.clip(0, [across - 1, down - 1]) + np.array([left, top])
+    outline = outline.clip(0, [width - 1, height - 1]).astype(np.float32)
+    return FieldOfView(outline, (height, width), has_rim=rim is not None)
 
 
 def _outline_within_surround(rgb: np.ndarray) -> np.ndarray:
@@ -78,9 +81,9 @@ def _outline_within_surround(rgb: np.ndarray) -> np.ndarray:
     for x, y in [(0, 0), (width - 1, 0), (0, height - 1), (width - 1, height - 1)]:
         if inside[y, x]:
             inside &= ~_plain_area(small, (x, y))
-    if inside.mean() < 0.02:
-        inside[:] = True
-    outline = _largest_outline(inside)
+    outline = _largest_outline(inside) if inside.any() else None
+    if outline is None or cv2.contourArea(outline) < 0.02 * inside.size:
+        outline = np.array([(0, 0), (width - 1, 0), (width - 1, height - 1), (0, height - 1)])
     return np.where(outline == [width - 1, height - 1], rgb.shape[1::-1], outline * stride)
 
 

@@ -1,0 +1,108 @@
+"""tfretina predict"""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from tfretina.cohort import CohortResult, Progress
+
+_LISTED_FAILURES = 10
+
+
+@click.command()
+@click.argument("paths", metavar="PATH...", nargs=-1, type=click.Path(path_type=Path, readable=False))
+@click.option("-o", "--out", required=True, metavar="OUT", type=click.Path(path_type=Path), help="The output folder.")
+@click.option("--sample", is_flag=True, help="Use the public-domain photo that comes with scikit-image.")
+@click.option("--model", metavar="M", help="A run folder, a .tflite or a bundled model's name.")
+@click.option(
+    "--save",
+    metavar="KINDS",
+    multiple=True,
+    help="Of mask, probability, overlay and uncertainty, with commas. The mask is always saved.",
+)
+@click.option("--measure", is_flag=True, help="Add vessel measurements to results.csv.")
+@click.option("--segments", is_flag=True, help="Measure, and write a table of vessel segments for each photo.")
+@click.option("--microns-per-pixel", type=float, metavar="X", help="The scale of photos that do not state their own.")
+@click.option("--report", is_flag=True, help="Write report.html, with distributions and a gallery.")
+@click.option("--flips", is_flag=True, help="Average over four mirror images: slower, slightly more accurate.")
+@click.option("--screen/--no-screen", default=True, help="Fail pictures that are not fundus photos (the default).")
+@click.option("--jobs", type=int, metavar="N", help="Photos in work at once. By default one a core, up to 4.")
+def predict(
+    paths: tuple[Path, ...],
+    out: Path,
+    sample: bool,
+    model: str | None,
+    save: tuple[str, ...],
+    jobs: int | None,
+    **options: Any,
+) -> None:
+    """Find the vessels in photos.
+
+    PATH is a photo, or a folder to search for them. OUT gets a mask for each photo and results.csv, with one row
+    for each. Run it again to finish an interrupted run or to add photos; finished ones are not redone.
+
+    \b
+    Examples:
+      tfretina predict --sample -o out
+      tfretina predict photos/ --measure --report -o out
+      tfretina predict eye.dcm --model run --save probability,overlay -o out
+    """
+    if not paths and not sample:
+        raise click.UsageError("Name a photo or a folder of photos, or use --sample.")
+    from tfretina.cohort import Settings, predict_cohort
+    from tfretina.imaging.photos import sample_photo_path
+
+    if sample:
+        paths, save = (*paths, sample_photo_path()), save or ("overlay",)
+    settings = Settings(save=",".join(save), **options)
+    with _Display() as display:
+        result = predict_cohort(paths, out, settings, model=model, jobs=jobs, on_progress=display.show)
+    _summarise(result)
+    if result.failed:
+        raise click.exceptions.Exit(1)
+
+
+class _Display:
+    """A bar with the rate and the time left, and the first failures."""
+
+    def __enter__(self) -> "_Display":
+        self._bar: Any = None
+        self._failures = 0
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if self._bar is not None:
+            self._bar.close()
+        if kind is KeyboardInterrupt:
+            click.echo("Stopped. Run the same command again to go on.", err=True)
+
+    def show(self, progress: "Progress") -> None:
+        row = progress.row
+        if row is None and progress.total > 1:
+            from tqdm import tqdm
+
+            # A log file gets a line now and then, a terminal a moving bar.
+            interval = 0.2 if sys.stderr.isatty() else 30
+            self._bar = tqdm(total=progress.total, unit="photo", smoothing=0.02, mininterval=interval, maxinterval=60)
+        if row and self._bar is not None:
+            self._bar.update()
+        if row and row["status"] == "failed":
+            self._failures += 1
+            if self._failures <= _LISTED_FAILURES:
+                line = click.format_filename(f"{row['input']}: {row['reason']}")
+                (print if self._bar is None else self._bar.write)(line, file=sys.stderr)
+
+
+def _summarise(result: "CohortResult") -> None:
+    lines = [
+        f"{result.table}: {result.ok:,} ok ({result.flagged:,} with warnings), {result.failed:,} failed",
+        result.report and f"{result.report}: the report",
+        result.reused and f"Already done by an earlier run: {result.reused:,}",
+        result.other_rows and f"Further rows from earlier runs: {result.other_rows:,}",
+        result.passed_over and f"Files passed over as not photos: {result.passed_over:,}",
+        result.set_aside_in and f"Outdated results were moved to {result.set_aside_in}",
+    ]
+    click.echo(click.format_filename("\n".join(line for line in lines if line)))

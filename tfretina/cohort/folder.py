@@ -1,0 +1,70 @@
+"""The layout of an output folder. Nothing in it is overwritten: what is out of date moves to `earlier/`."""
+
+import itertools
+import os
+from functools import cached_property
+from pathlib import Path
+
+from tfretina.cohort.ledger import LEDGER_NAME
+from tfretina.cohort.settings import FILE_KINDS
+from tfretina.errors import TfretinaError
+from tfretina.files import PARTIAL_PREFIX
+from tfretina.report import REPORT_NAME
+
+TABLE_NAME = "results.csv"
+EARLIER = "earlier"
+_KIND_FOLDERS = [folder for folder, _ in FILE_KINDS.values()]
+
+
+def file_of(name: str, kind: str) -> str:
+    """Relative to the output folder, with forward slashes."""
+    folder, suffix = FILE_KINDS[kind]
+    return f"{folder}/{name}{suffix}"
+
+
+def holds_results(folder: Path) -> bool:
+    """Whether this is one of the subfolders of an output folder, this run's or another's."""
+    return folder.name in (*_KIND_FOLDERS, EARLIER) and (folder.parent / LEDGER_NAME).exists()
+
+
+class OutputFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.set_aside_in: Path | None = None
+
+    def create(self) -> None:
+        """Other files may share the folder, unless they have one of the names that it needs."""
+        if self.path.exists() and not self.path.is_dir():
+            raise TfretinaError(f"{self.path} is a file. The output must be a folder.")
+        names = [TABLE_NAME, REPORT_NAME, EARLIER, *_KIND_FOLDERS]
+        taken = [name for name in names if os.path.lexists(self.path / name)]
+        if taken and not (self.path / LEDGER_NAME).exists():
+            raise TfretinaError(
+                f"{self.path} already holds {', '.join(taken)}, with no record of a tfretina predict run. "
+                "Nothing was changed. Choose another output folder."
+            )
+        self.path.mkdir(parents=True, exist_ok=True)
+
+    def size_of(self, file: str) -> int | None:
+        try:
+            return os.lstat(os.path.join(self.path, file)).st_size  # noqa: PTH118 - thrice as fast as Path
+        except OSError:
+            return None
+
+    def remove_partial_files(self) -> None:
+        """A killed run may have left some."""
+        for folder in _KIND_FOLDERS:
+            for partial in (self.path / folder).rglob(PARTIAL_PREFIX + "*"):
+                partial.unlink()
+
+    def set_aside(self, file: str) -> None:
+        if self.size_of(file) is not None:
+            target = self._attic / file
+            target.parent.mkdir(parents=True, exist_ok=True)
+            (self.path / file).rename(target)
+
+    @cached_property
+    def _attic(self) -> Path:
+        folders = (self.path / EARLIER / str(number) for number in itertools.count(1))
+        self.set_aside_in = next(folder for folder in folders if not folder.exists())
+        return self.set_aside_in

@@ -1,0 +1,62 @@
+"""How good a photo is. Figures are taken at one scale, so that cameras can be compared."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from tfretina.imaging.fov import FieldOfView
+from tfretina.imaging.frame import Frame
+
+VIEW_SIZE = 512
+QUALITY_COLUMNS = ["sharpness", "contrast", "exposure", "underexposed_share", "overexposed_share"]
+LOWEST_RESOLUTION = 300
+
+
+@dataclass(frozen=True)
+class View:
+    """The field of view, VIEW_SIZE across."""
+
+    rgb: np.ndarray
+    inside: np.ndarray
+    """uint8, 255 where a filter will not feel the rim."""
+
+    @classmethod
+    def of(cls, rgb: np.ndarray, field: FieldOfView) -> "View":
+        frame = Frame.around(field, VIEW_SIZE, VIEW_SIZE)
+        return cls(frame.to_working(rgb), cv2.erode(frame.field_mask(), np.ones((29, 29)), borderValue=0))
+
+    @property
+    def half_shape(self) -> tuple[int, int]:
+        return self.inside.shape[0] // 2, self.inside.shape[1] // 2
+
+    def mean(self, values: np.ndarray) -> float:
+        return cv2.mean(values, self.inside)[0]
+
+
+def measure_quality(view: View) -> dict[str, float]:
+    """By the names in QUALITY_COLUMNS. docs/predict.md defines each."""
+    green = cv2.extractChannel(view.rgb, 1).astype(np.float32)
+    blurred = [cv2.GaussianBlur(green, (0, 0), sigma) for sigma in (1, 2, 4)]
+    fine, coarse = (view.mean(cv2.absdiff(blurred[band], blurred[band + 1]) ** 2) ** 0.5 for band in (0, 1))
+    luma = cv2.cvtColor(view.rgb, cv2.COLOR_RGB2GRAY)
+    figures = [
+        fine / max(coarse, 1e-3),
+        coarse / max(view.mean(green), 1),
+        view.mean(luma) / 255,
+        view.mean((luma < 16).view(np.uint8)),
+        view.mean((luma > 240).view(np.uint8)),
+    ]
+    return {name: round(value, 5) for name, value in zip(QUALITY_COLUMNS, figures, strict=True)}
+
+
+def quality_warnings(quality: dict[str, float], field: FieldOfView) -> list[str]:
+    faults = {
+        "blurred": quality["sharpness"] < 0.5,
+        "low contrast": quality["contrast"] < 0.006,
+        "dark": quality["exposure"] < 0.12 or quality["underexposed_share"] > 0.2,
+        "overexposed": quality["exposure"] > 0.85 or quality["overexposed_share"] > 0.15,
+        "low resolution": field.diameter < LOWEST_RESOLUTION,
+        "no round field of view, so relative sizes are to the picture": not field.has_rim,
+    }
+    return [fault for fault, found in faults.items() if found]

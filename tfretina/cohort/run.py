@@ -1,0 +1,138 @@
+"""A whole cohort, from folders of photos to an output folder."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import cv2
+
+from tfretina import __version__
+from tfretina.cohort import plan
+from tfretina.cohort.folder import TABLE_NAME, OutputFolder
+from tfretina.cohort.ledger import Record, open_ledger
+from tfretina.cohort.photo import process
+from tfretina.cohort.results import finished_rows, row_of, write_table
+from tfretina.cohort.settings import Settings
+from tfretina.errors import UsageError
+from tfretina.inference.segmenter import Segmenter
+from tfretina.report import REPORT_NAME, write_report
+
+PathLike = str | os.PathLike[str]
+
+DEFAULT_MAX_JOBS = 4
+"""Keeps the memory for 8-megapixel photos under a gigabyte. Further cores go to the network."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    done: int
+    total: int
+    """Photos that earlier runs finished count in neither."""
+    row: dict[str, Any] | None
+    """Of the photo just done; None at the start."""
+
+
+@dataclass(frozen=True)
+class CohortResult:
+    table: Path
+    report: Path | None
+    ok: int
+    failed: int
+    flagged: int
+    """Among the `ok`, those with warnings."""
+    reused: int
+    """Among the `ok`, those that an earlier run finished."""
+    other_rows: int
+    """Rows of the table for photos that only earlier runs were given."""
+    passed_over: int
+    """Files that are not photos."""
+    set_aside_in: Path | None
+    """Where outdated results went, if there were any."""
+
+
+def predict_cohort(
+    inputs: PathLike | Iterable[PathLike],
+    out: PathLike,
+    settings: Settings = Settings(),  # noqa: B008 - frozen
+    *,
+    model: str | Path | None = None,
+    jobs: int | None = None,
+    on_progress: Callable[[Progress], object] = lambda progress: None,
+) -> CohortResult:
+    """Segment every photo in the files and folders, as `tfretina predict` does. A bad photo only fails its row.
+
+    >>> predict_cohort("photos", "out", Settings(measure=True)).table
+
+    Args:
+        model: a run folder, a `.tflite` or a bundled model's name.
+        jobs: the number of photos in work at once.
+    """
+    if jobs is not None and jobs < 1:
+        raise UsageError(f"The number of jobs must be 1 or more, not {jobs}.")
+    paths = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else list(map(Path, inputs))
+    folder = OutputFolder(Path(out))
+    photos, passed_over = plan.find_photos(paths, folder.path)
+    cores = cv2.getNumberOfCPUs()
+    jobs = min(jobs or min(cores, DEFAULT_MAX_JOBS), len(photos))
+    segmenter = Segmenter.load(model, threads=max(1, cores // jobs), flips=settings.flips)
+    recipe = f"{__version__} {segmenter.digest} {settings.flips} {settings.screen} {settings.microns_per_pixel or 0:g}"
+
+    folder.create()
+    with open_ledger(folder.path) as ledger:
+        folder.remove_partial_files()
+        plan.retire_outdated(ledger, folder, recipe)
+        tally: Counter[str] = Counter()
+        waiting = []
+        for photo, record in plan.enrol(photos, paths, ledger, folder, recipe):
+            if plan.is_done(record, settings):
+                tally.update(_outcomes(record))
+            else:
+                waiting.append(photo)
+        ledger.commit()
+
+        on_progress(Progress(0, len(waiting), None))
+        tasks = ((photo, ledger[plan.location_of(photo)], segmenter, settings, folder.path) for photo in waiting)
+        with closing(_in_threads(process, tasks, jobs)) as records:
+            for done, record in enumerate(records, 1):
+                ledger.save(record)
+                ledger.commit()
+                tally.update(_outcomes(record))
+                on_progress(Progress(done, len(waiting), row_of(record)))
+
+        rows = write_table(ledger, folder, settings)
+        # A page from before must not go on showing an older table.
+        wants_report = settings.report or (folder.path / REPORT_NAME).exists()
+        report = write_report(folder.path, finished_rows(ledger)) if wants_report else None
+    return CohortResult(
+        table=folder.path / TABLE_NAME,
+        report=report,
+        ok=tally["ok"],
+        failed=tally["failed"],
+        flagged=tally["flagged"],
+        reused=len(photos) - len(waiting),
+        other_rows=rows - len(photos),
+        passed_over=passed_over,
+        set_aside_in=folder.set_aside_in,
+    )
+
+
+def _outcomes(record: Record) -> list[str]:
+    return [record.row["status"], *["flagged"] * bool(record.row.get("warnings"))]
+
+
+def _in_threads(work: Callable[..., Record], tasks: Iterator[tuple], jobs: int) -> Generator[Record]:
+    """As they finish. Decoders, the network and encoders all release the GIL. Few tasks are queued at a time."""
+    pool = ThreadPoolExecutor(jobs)
+    running: set[Future[Record]] = set()
+    try:
+        while running := running | {pool.submit(work, *task) for task in islice(tasks, 2 * jobs - len(running))}:
+            finished, running = wait(running, return_when=FIRST_COMPLETED)
+            yield from (future.result() for future in finished)
+    finally:
+        pool.shutdown(cancel_futures=True)

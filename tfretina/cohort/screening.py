@@ -1,0 +1,54 @@
+"""Telling fundus photos, however poor, from other pictures.
+
+A retina is smooth and of one hue, apart from a tree of thin vessels. Most other pictures have outlines or a
+strong texture. The few that are as smooth lack the rim of an aperture, or the tree.
+"""
+
+import cv2
+import numpy as np
+
+from tfretina.cohort.quality import View
+from tfretina.imaging.frame import resize
+
+SMALLEST_SIDE = 48
+
+
+def is_blank(view: View) -> bool:
+    return cv2.meanStdDev(view.rgb, mask=view.inside)[1].max() < 0.5
+
+
+def shows_vessel_tree(view: View, probability: np.ndarray) -> bool:
+    """Whether the network found a fair amount of vessel, mostly in long connected pieces."""
+    vessels = (resize(probability, view.inside.shape) > 0.3) & (view.inside > 0)
+    pieces = cv2.connectedComponentsWithStats(vessels.view(np.uint8))[2][1:]
+    areas = pieces[:, cv2.CC_STAT_AREA]
+    extents = pieces[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(axis=1)
+    tree = areas[extents > max(vessels.shape) / 6].sum()
+    return tree > 0.02 * cv2.countNonZero(view.inside) and tree > 0.4 * areas.sum()
+
+
+def why_not_fundus(view: View, has_rim: bool, has_tree: bool) -> str | None:
+    """None for a fundus photo. The limits are shares of the field, and are wider where there is a rim."""
+    rgb, inside = resize(view.rgb, view.half_shape), view.inside[::2, ::2] > 0
+    if not inside.any():
+        return "it is a thin strip"
+    # The median wipes out vessels and keeps outlines. Logarithms make the figures independent of exposure.
+    background = cv2.medianBlur(rgb, 9)
+    level = _log_grey(background)
+    steps = cv2.morphologyEx(level, cv2.MORPH_GRADIENT, np.ones((3, 3)))[inside]
+    outlines, hard_outlines = (steps > 0.2).mean(), (steps > 0.4).mean()
+    texture = (cv2.absdiff(_log_grey(cv2.GaussianBlur(rgb, (0, 0), 0.8)), level)[inside] > 0.15).mean()
+    colours = background[::4, ::4][inside[::4, ::4]].astype(np.float32)
+    red, green, blue = (colours / (colours.sum(axis=1, keepdims=True) + 30)).T
+    reddish = (red > np.maximum(green, blue) + 0.03).mean()
+    if (blue > np.maximum(red, green) + 0.04).mean() > 0.25 or min(reddish, (green > red + 0.08).mean()) > 0.3:
+        return "its colours are not a retina's"
+    if outlines > (0.1 if has_rim else 0.065) or hard_outlines > 0.045 or texture > (0.17 if has_rim else 0.07):
+        return "it has the outlines or the texture of something else"
+    if not (has_rim or has_tree or (reddish > 0.6 and hard_outlines < 0.01)):
+        return "it shows neither vessels nor a round field of view"
+    return None
+
+
+def _log_grey(rgb: np.ndarray) -> np.ndarray:
+    return cv2.log(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) + np.float32(8))

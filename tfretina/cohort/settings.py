@@ -1,0 +1,51 @@
+"""What a cohort run is asked to produce."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from tfretina.errors import UsageError
+
+SAVE_KINDS = ("mask", "probability", "overlay", "uncertainty")
+FILE_KINDS = {
+    "mask": ("masks", ".png"),
+    "probability": ("probabilities", ".png"),
+    "overlay": ("overlays", ".jpg"),
+    "uncertainty": ("uncertainties", ".png"),
+    "thumbnail": ("thumbnails", ".jpg"),
+    "segment_table": ("segments", ".csv"),
+}
+"""Each file that a photo can get: its column in results.csv, its folder and its suffix."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The options of `tfretina predict`, under the same names."""
+
+    save: Collection[str] = ("mask",)
+    """Of SAVE_KINDS. The mask is always saved."""
+    measure: bool = False
+    segments: bool = False
+    """Implies `measure`."""
+    microns_per_pixel: float | None = None
+    """For photos that do not state their own scale."""
+    report: bool = False
+    flips: bool = False
+    """Implied by saving `uncertainty`."""
+    screen: bool = True
+    """Fail pictures that are not fundus photos."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.save, str):
+            object.__setattr__(self, "save", self.save.lower().replace(",", " ").split())
+        if unknown := [kind for kind in self.save if kind not in SAVE_KINDS]:
+            raise UsageError(f"Cannot save {unknown[0]!r}. Choose from: {', '.join(SAVE_KINDS)}.")
+        if self.microns_per_pixel is not None and not 0 < self.microns_per_pixel < math.inf:
+            raise UsageError(f"Microns per pixel must be a number above 0, not {self.microns_per_pixel}.")
+        object.__setattr__(self, "measure", self.measure or self.segments)
+        object.__setattr__(self, "flips", self.flips or "uncertainty" in self.save)
+
+    @property
+    def file_kinds(self) -> set[str]:
+        extras = {"mask": True, "thumbnail": self.report, "segment_table": self.segments}
+        return {*self.save, *(kind for kind, wanted in extras.items() if wanted)}
