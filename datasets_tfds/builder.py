@@ -2,6 +2,7 @@
 
 import abc
 import inspect
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -41,11 +42,15 @@ class VesselBuilder(ShardBasedBuilder):
         cls.code_path = epath.Path(inspect.getfile(cls))
         cls.pkg_dir_path = cls.code_path.parent
 
-    def __init__(self, *, file_format: Any = None, **kwargs: Any) -> None:
+    def __init__(self, *, data_dir: Any = None, file_format: Any = None, **kwargs: Any) -> None:
         # `tfds.data_source` asks for ArrayRecord by default, after which `tfds.load` would fail.
-        if file_format is None or tfds.core.FileFormat(file_format) is tfds.core.FileFormat.ARRAY_RECORD:
-            file_format = tfds.core.FileFormat.PARQUET
-        super().__init__(file_format=file_format, **kwargs)
+        if file_format and tfds.core.FileFormat(file_format) is tfds.core.FileFormat.ARRAY_RECORD:
+            file_format = None
+        # TFDS itself reads the variable only when it is imported.
+        data_dir = data_dir or os.path.expanduser(os.environ.get("TFDS_DATA_DIR", "")) or None  # noqa: PTH111
+        super().__init__(data_dir=data_dir, file_format=file_format, **kwargs)
+        if not file_format and not self.info.splits:
+            self.info.set_file_format(tfds.core.FileFormat.PARQUET, override=True)
 
     @abc.abstractmethod
     def split_ids(self) -> dict[str, list[str]]:
@@ -76,7 +81,7 @@ class VesselBuilder(ShardBasedBuilder):
 
     def _prepare_once(self, manual_dir: Path | None) -> None:
         """The workers of one training job all start here at the same moment."""
-        with FileLock(Path(self.data_dir_root, f"{self.name}.lock")):
+        with FileLock(Path(self.data_dir_root, "downloads", f"{self.name}.lock")):
             config = tfds.download.DownloadConfig(manual_dir=manual_dir, try_download_gcs=False)
             self.download_and_prepare(download_config=config)
         if not self.info.splits:
@@ -91,9 +96,9 @@ class VesselBuilder(ShardBasedBuilder):
     def _reporting_damage(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, NotImplementedError) as error:
             raise TfretinaError(
-                f"The prepared copy of {self.name} is damaged ({error}). Delete {self.data_dir} and run again."
+                f"The prepared copy of {self.name} cannot be read ({error}). Delete {self.data_dir} and run again."
             ) from error
 
     def _log_download_bytes(self) -> None:

@@ -1,7 +1,6 @@
 """The builder of a set that someone has published: find or download its files, check them, store them."""
 
 import abc
-import hashlib
 import tempfile
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,6 +8,8 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import tensorflow_datasets as tfds
+from tensorflow_datasets.core.download.checksums import UrlInfo, load_url_infos
+from tensorflow_datasets.core.download.download_manager import NonMatchingChecksumError
 
 from tfretina.data.example_files import ExampleFiles, bullet_list, size_text
 from tfretina.errors import TfretinaError
@@ -24,8 +25,13 @@ _PATH_FIELDS = ("photo", "vessels", "fov", "second_observer")
 class Archive:
     name: str
     url: str | None = None
-    sha256: str | None = None
-    """Checked after a download. TFDS's checksums.tsv would also need the size, which is seldom published."""
+
+
+class Sha256Only(UrlInfo):
+    """A line of checksums.tsv whose size is not published, and is written there as 0."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, UrlInfo) and self.checksum == other.checksum
 
 
 @dataclass(eq=False)
@@ -49,6 +55,11 @@ class PublishedBuilder(VesselBuilder):
     """The test split of a set without configs."""
     WITHHELD: ClassVar[tuple[Path, ...]] = ()
     """Folders that may be absent, though only as a whole."""
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if (checksums := cls.pkg_dir_path / "checksums.tsv").exists():
+            cls.url_infos = {url: Sha256Only(**info.asdict()) for url, info in load_url_infos(checksums).items()}
 
     @classmethod
     @abc.abstractmethod
@@ -99,7 +110,9 @@ class PublishedBuilder(VesselBuilder):
             self._check_complete(search, "the download")
         except TfretinaError:
             for path in downloads:
-                path.unlink()  # or TFDS would answer with the same wrong file for ever
+                # Or TFDS would answer with the same wrong file for ever.
+                path.unlink()
+                path.with_name(path.name + ".INFO").unlink(missing_ok=True)
             raise
         return search.found
 
@@ -107,20 +120,12 @@ class PublishedBuilder(VesselBuilder):
         if archive.name.endswith(".rar"):
             rar_command()  # fails before the long download, not after it
         try:
-            path = Path(dl_manager.download(archive.url))
+            return Path(dl_manager.download(archive.url))
+        except NonMatchingChecksumError:
+            problem = "it gave another file than the one with the known SHA-256"
         except (OSError, tfds.download.DownloadError) as error:
-            raise TfretinaError(
-                f"Cannot download {archive.url} ({str(error).rstrip('.')}). {self.MANUAL_DOWNLOAD_INSTRUCTIONS}"
-            ) from error
-        with path.open("rb") as file:
-            is_right = not archive.sha256 or hashlib.file_digest(file, "sha256").hexdigest() == archive.sha256
-        if not is_right:
-            path.unlink()
-            raise TfretinaError(
-                f"{archive.url} did not give the file with SHA-256 {archive.sha256}. "
-                f"{self.MANUAL_DOWNLOAD_INSTRUCTIONS}"
-            )
-        return path
+            problem = str(error).rstrip(".")
+        raise TfretinaError(f"Cannot download {archive.url}: {problem}. {self.MANUAL_DOWNLOAD_INSTRUCTIONS}")
 
     def _check_complete(self, search: FileSearch, place: str) -> None:
         withheld = set(self.WITHHELD) - {path.parent for path in search.found}

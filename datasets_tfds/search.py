@@ -2,6 +2,7 @@
 
 import filecmp
 import gzip
+import lzma
 import shutil
 import subprocess
 import tarfile
@@ -13,13 +14,14 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import Any
 
 from tfretina.errors import TfretinaError
 from tfretina.imaging.inputs import find_files
 
 _ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 _RAR_COMMANDS = (("unrar", "x", "-y", "-p-"), ("bsdtar", "-xf"), ("unar", "-q"), ("7zz", "x"), ("7z", "x"))
+_UNPACKING_ERRORS = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, OSError, EOFError, RuntimeError)
 _MAX_NESTING = 2
 _MAX_MEMBER_BYTES = 4 << 30
 
@@ -79,15 +81,12 @@ class FileSearch:
                 with tarfile.open(archive) as tar:
                     for member in filter(tarfile.TarInfo.isfile, tar):
                         self._member(f"{name}/{member.name}", member.size, partial(tar.extractfile, member), depth)
-        except (
-            zipfile.BadZipFile,
-            tarfile.TarError,
-            gzip.BadGzipFile,
-            zlib.error,
-            EOFError,
-            RuntimeError,
-        ) as error:
-            self.unreadable.append(f"{name} is damaged or is not an archive ({str(error).splitlines()[0]}).")
+        except _UNPACKING_ERRORS as error:
+            self._note_unreadable(name, error)
+
+    def _note_unreadable(self, name: str, error: Exception) -> None:
+        reason = str(error).partition("\n")[0].rstrip(":")
+        self.unreadable.append(f"{name} cannot be unpacked: {reason}.")
 
     def _unpack_rar(self, archive: Path) -> None:
         folder = Path(tempfile.mkdtemp(dir=self._scratch))
@@ -108,7 +107,7 @@ class FileSearch:
             self.unpack(inner, name, depth + 1)
             inner.unlink()
 
-    def _offer(self, name: str, open_file: Callable[[], IO[bytes]], path: Path | None = None) -> None:
+    def _offer(self, name: str, open_file: Callable[[], Any], path: Path | None = None) -> None:
         parts = PurePosixPath(name.lower().removesuffix(".gz")).parts
         fits = sorted((_common_tail(parts, wanted), wanted) for wanted in self._wanted.get(parts[-1], ()))
         if not fits or (len(fits) > 1 and fits[-1][0] == fits[-2][0]):
@@ -117,9 +116,14 @@ class FileSearch:
         best_fit, best_name = self._origins.get(wanted, (0, ""))
         if fit < best_fit:
             return
-        if path is None or name.lower().endswith(".gz"):
-            with open_file() as content:
-                path = self._save(gzip.open(content) if name.lower().endswith(".gz") else content, wanted.name)
+        is_gzipped = name.lower().endswith(".gz")
+        if path is None or is_gzipped:
+            try:
+                with open_file() as raw, gzip.open(raw) if is_gzipped else raw as content:
+                    path = self._save(content, wanted.name)
+            except _UNPACKING_ERRORS as error:
+                self._note_unreadable(name, error)
+                return
         if fit == best_fit and not filecmp.cmp(path, self.found[wanted], shallow=False):
             raise TfretinaError(f"{best_name} and {name} differ. Give a manual folder that holds only one.")
         self.found[wanted], self._origins[wanted] = path, (fit, name)

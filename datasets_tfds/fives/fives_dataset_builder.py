@@ -30,7 +30,6 @@ class Builder(PublishedBuilder):
         Archive(
             "FIVES A Fundus Image Dataset for AI-based Vessel Segmentation.rar",
             "https://ndownloader.figshare.com/files/34969398",
-            "be72f9af286b107bcebcc08a9dae7fc55c3fb0959409b689e14c72f9fdc4ad8e",
         ),
     )
     MANUAL_DOWNLOAD_INSTRUCTIONS = manual_instructions(HOMEPAGE, ARCHIVES)

@@ -7,8 +7,6 @@ import click
 
 from tfretina.cli.score_table import format_scores
 
-_MAX_WORKERS = 3  # each holds some 250 MB for an 8-megapixel photo
-
 
 def _parse_threshold(text: str) -> float | str | None:
     names = {"stored": None, "otsu": "otsu"}
@@ -83,8 +81,6 @@ def evaluate(
     cut: Any = _parse_threshold(threshold)
     json_to_stdout = str(json_file) == "-"
 
-    import cv2
-
     from tfretina.data.sources import open_dataset
     from tfretina.evaluation import outputs, scoring
     from tfretina.evaluation.predictions import SavedPredictions
@@ -94,7 +90,6 @@ def evaluate(
         outputs.check_json_target(json_file)
     labelled = open_dataset(dataset, manual_dir)
     split = scoring.choose_split(labelled, split)
-    workers = min(cv2.getNumberOfCPUs(), _MAX_WORKERS)
     predict: scoring.Predict
     if predictions:
         predict, card = SavedPredictions(predictions, labelled, split, resize=resize), None
@@ -102,9 +97,10 @@ def evaluate(
     else:
         from tfretina import Segmenter
 
-        segmenter = Segmenter.load(model, threads=cv2.getNumberOfCPUs() // workers, flips=flips)
+        segmenter = Segmenter.load(model, flips=flips)
         predict, card = lambda example: segmenter.segment(example.image).probability, segmenter.card
         scored = {"model": model or "bundled", "network": card.network, "digest": segmenter.digest, "flips": flips}
+    scored["threshold"] = cut or "stored"
     if out:
         outputs.check_out_folder(out, dataset=labelled.name, split=split, scored=scored)
     evaluation = scoring.evaluate(
@@ -115,7 +111,6 @@ def evaluate(
         card=card,
         scored=scored,
         error_maps=out and out / outputs.ERROR_MAPS,
-        workers=workers,
     )
     click.echo(outputs.to_json(evaluation) if json_to_stdout else format_scores(evaluation.scores), nl=False)
     if json_file and not json_to_stdout:

@@ -61,8 +61,8 @@ class ExampleFiles:
 def _could_be_fov(fov: np.ndarray, vessels: np.ndarray | None) -> bool:
     if vessels is None:
         return bool(fov.any())
-    inside, total = np.count_nonzero(vessels & fov), np.count_nonzero(vessels)
-    return 2 * inside >= total and np.count_nonzero(fov) > 2 * inside
+    inside, total = int(np.count_nonzero(vessels & fov)), int(np.count_nonzero(vessels))
+    return 2 * inside >= total and int(np.count_nonzero(fov)) > min(5 * inside, fov.size // 4)
 
 
 def size_text(shape: Sequence[int]) -> str:

@@ -26,7 +26,7 @@ _ROLE_WORDS = {
     Role.MASK: "mask msk",
 }
 _ROLES = {word + end: role for role, words in _ROLE_WORDS.items() for word in words.split() for end in ("", "s")}
-SPLITS = {
+_SPLITS = {
     "train": "train",
     "training": "train",
     "test": "test",
@@ -35,10 +35,12 @@ SPLITS = {
     "valid": "validation",
     "validation": "validation",
 }
-_PREDICTION_WORDS = "pred prediction predicted prob probability probabilities map out output result bin binary"
+_PREDICTION_WORDS = (
+    "pred preds prediction predictions predicted prob probability probabilities map maps out output result bin binary"
+)
 _AFFIXES = {
     *_ROLES,
-    *SPLITS,
+    *_SPLITS,
     *_PREDICTION_WORDS.split(),
     *["ground", "observer", "png", "jpg", "jpeg", "tif", "tiff", "ppm", "bmp", "gif", "dcm", "heic", "webp"],
 }
@@ -56,6 +58,10 @@ def role_in(name: Words) -> Role | None:
     roles = {_ROLES.get(word) for word in (*name, "".join(name))}
     order = (Role.SECOND_OBSERVER, Role.FOV, Role.LABEL, Role.MASK, Role.PHOTO)
     return next((role for role in order if role in roles), None)
+
+
+def split_in(name: Words) -> str | None:
+    return next((_SPLITS[word] for word in name if word in _SPLITS), None)
 
 
 class PhotoIndex:
@@ -89,7 +95,12 @@ def _shortenings(name: Words) -> Iterator[Words]:
         yield name
 
 
+def _is_generic(folder: Words) -> bool:
+    return set(folder) <= _AFFIXES or "".join(folder) in _AFFIXES
+
+
 def _places(path: PurePath) -> list[Words]:
-    """All the folders above a file, then fewer and fewer of the nearest."""
-    folders = tuple("_".join(words(part)) for part in path.parent.parts)
+    """The folders above a file, less those such as `images`; then fewer and fewer of the nearest."""
+    names = map(words, path.parent.parts)
+    folders = tuple(split_in(name) or "_".join(name) for name in names if split_in(name) or not _is_generic(name))
     return [folders[start:] for start in range(len(folders))]

@@ -17,7 +17,7 @@ def to_levels(probability: np.ndarray) -> np.ndarray:
     if probability.dtype == np.uint16:
         return probability
     floats = probability.astype(np.float32, copy=False)
-    return cv2.multiply(floats, TOP_LEVEL, dtype=cv2.CV_16U).reshape(probability.shape)  # type: ignore[call-overload]
+    return cv2.multiply(floats, TOP_LEVEL, dtype=cv2.CV_16U).reshape(probability.shape)
 
 
 def lowest_vessel_level(threshold: float) -> int:

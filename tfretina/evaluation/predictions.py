@@ -12,7 +12,7 @@ from tfretina.data.example import Dataset, Example
 from tfretina.data.example_files import bullet_list, ids_of, size_text
 from tfretina.data.naming import PhotoIndex, words
 from tfretina.errors import TfretinaError
-from tfretina.evaluation.outputs import ERROR_MAPS, SCORES_JSON
+from tfretina.evaluation.outputs import ERROR_MAPS
 from tfretina.imaging.inputs import find_files
 from tfretina.imaging.labels import MASK_SUFFIXES, read_probability
 
@@ -59,10 +59,11 @@ class SavedPredictions:
 
 
 def _list_pictures(folder: Path) -> Iterator[tuple[PurePath, Path]]:
-    error_maps = [path.with_name(ERROR_MAPS) for path in folder.rglob(SCORES_JSON)]
-    for path in find_files([folder], MASK_SUFFIXES):
-        if not any(path.is_relative_to(excluded) for excluded in error_maps):
-            yield path.absolute().with_suffix(""), path
+    def holds_error_maps(path: Path) -> bool:
+        return path.name == ERROR_MAPS
+
+    for path in find_files([folder], MASK_SUFFIXES, skip_folder=holds_error_maps):
+        yield path.absolute().with_suffix(""), path
 
 
 def _list_predict_output(folder: Path) -> list[tuple[PurePath, Path]]:

@@ -10,7 +10,7 @@ from tfretina.evaluation import metrics
 from tfretina.evaluation.histogram import ScoreHistogram
 from tfretina.evaluation.tally import REGIONS, Tally
 
-RESAMPLES = 2000
+RESAMPLES = 1000
 CONFIDENCE = 0.95
 AUCS = ("roc_auc", "pr_auc")
 

@@ -1,9 +1,9 @@
 """Scoring any function from an example to a probability map. Needs neither TensorFlow nor LiteRT."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -45,9 +45,8 @@ def evaluate(
     card: ModelCard | None = None,
     scored: dict[str, Any] | None = None,
     error_maps: Path | None = None,
-    workers: int = 1,
 ) -> Evaluation:
-    """Score one split, holding no more than `workers` images at a time.
+    """Score one split, a few images at a time. `predict` is called on the calling thread, in order.
 
     Args:
         split: by default `test`, or everything if the dataset has no splits.
@@ -55,30 +54,27 @@ def evaluate(
         card: of the model behind `predict`, to recognise the images that it was trained on.
         scored: what to say of the predictor in the protocol.
         error_maps: a folder to write one picture an image into.
-        workers: the threads that call `predict`.
     """
     split = choose_split(dataset, split)
     examples = dataset.splits[split]
 
-    def levels_of(example: Example) -> tuple[np.ndarray, np.ndarray]:
-        if example.vessels is None:
-            raise TfretinaError(_no_label_message(dataset, split, example))
-        return example.vessels, _checked_levels(predict(example), example)
-
-    def fov_histogram(example: Example) -> ScoreHistogram:
-        (truth, levels), histogram = levels_of(example), ScoreHistogram()
-        histogram.add(levels, truth, example.fov)
-        return histogram
+    def predicted() -> Iterator[tuple[Example, np.ndarray, np.ndarray]]:
+        for example in _in_background(examples.__getitem__, zip(range(len(examples)))):
+            if example.vessels is None:
+                raise TfretinaError(_no_label_message(dataset, split, example))
+            yield example, example.vessels, _checked_levels(predict(example), example)
 
     if threshold == "otsu":
-        cut = sum(_map(fov_histogram, examples, workers), ScoreHistogram()).otsu_threshold()
+        pooled = ScoreHistogram()
+        for example, truth, levels in predicted():
+            pooled.add(levels, truth, example.fov)
+        cut = pooled.otsu_threshold()
         source = "Otsu's method on the scored maps, pooled inside the field of view"
     else:
         cut, source = _fixed_threshold(threshold, card)
     is_trained_on = _trained_on_test(dataset, card)
 
-    def count(example: Example) -> tuple[_Seen, Any, Any]:
-        truth, levels = levels_of(example)
+    def count(example: Example, truth: np.ndarray, levels: np.ndarray) -> tuple[_Seen, Any, Any]:
         reference, second = Reference(truth, example.fov), example.second_observer
         if error_maps:
             mask = (levels >= lowest_vessel_level(cut)) & example.fov
@@ -87,7 +83,7 @@ def evaluate(
         return seen, reference.count(levels, cut), None if second is None else reference.count(to_levels(second), 0.5)
 
     board, second_board, images = Scoreboard(), Scoreboard(with_aucs=False), []
-    for seen, counts, second_counts in _map(count, examples, workers):
+    for seen, counts, second_counts in _in_background(count, predicted()):
         images.append(seen)
         board.add(seen.id, seen.subject, counts)
         if second_counts:
@@ -108,6 +104,7 @@ def evaluate(
         "tuned_threshold": card and card.tuned_threshold,
         "scored": scored,
         "trained_on": card and [seen.id for seen in images if seen.trained_on],
+        "skeleton": "Guo and Hall 1989",
         "bootstrap": {"resamples": RESAMPLES, "confidence": CONFIDENCE},
         "tfretina_version": __version__,
     }
@@ -192,14 +189,10 @@ def _warnings(protocol: dict[str, Any], board: Scoreboard, second_board: Scorebo
     return warnings
 
 
-def _map(function: Callable[[Example], Result], examples: Sequence[Example], workers: int) -> Iterator[Result]:
-    """In order. Each thread also decodes its example, and few results wait at any time."""
-    if workers == 1:
-        yield from map(function, examples)
-        return
-    with ThreadPoolExecutor(workers) as pool:
-        jobs = (pool.submit(lambda i: function(examples[i]), index) for index in range(len(examples)))
-        waiting = list(islice(jobs, 2 * workers))
-        while waiting:
-            yield waiting.pop(0).result()
-            waiting += islice(jobs, 1)
+def _in_background(function: Callable[..., Result], calls: Iterable[tuple]) -> Iterator[Result]:
+    """Like `starmap`, but one call ahead on another thread, so that decoding, predicting and counting overlap."""
+    with ThreadPoolExecutor(1) as thread:
+        jobs = (thread.submit(function, *arguments) for arguments in calls)
+        for job, _ in pairwise(chain(jobs, [None])):
+            assert job
+            yield job.result()

@@ -10,8 +10,10 @@ import numpy as np
 
 from tfretina.errors import TfretinaError
 
-MASK_SUFFIXES = frozenset({".png", ".gif", ".tif", ".tiff", ".bmp", ".jpg", ".jpeg", ".ppm", ".pgm", ".pbm", ".webp"})  # fmt: skip
+MASK_SUFFIXES = frozenset({".png", ".gif", ".tif", ".tiff", ".bmp", ".jpg", ".jpeg", ".ppm", ".pgm", ".pbm", ".webp"})
+_MOST_CLASS_LEVELS = 4
 _HIGHEST_CLASS = 15
+_GREY_TOLERANCE = 32
 _SAMPLED_PIXELS = 128 * 128
 
 
@@ -26,8 +28,10 @@ def read_probability(path: str | PathLike[str]) -> np.ndarray:
 
 
 def decode_mask(content: bytes) -> np.ndarray:
-    """Foreground is what is nearer the brightest level than the darkest, or any class from 1 to 15."""
-    return _foreground(_decode_levels(content))
+    """Foreground is what is nearer the brightest level than the darkest or, in a map of classes, any class."""
+    pixels = _decode(content)
+    _refuse_photo(pixels)
+    return _foreground(_levels(pixels))
 
 
 def _foreground(levels: np.ndarray) -> np.ndarray:
@@ -38,17 +42,33 @@ def _foreground(levels: np.ndarray) -> np.ndarray:
     darkest, brightest = levels.min().item(), levels.max().item()
     if darkest == brightest:
         return np.full(levels.shape, brightest == 1 or brightest > 127)
-    return levels > (darkest if brightest <= _HIGHEST_CLASS else (darkest + brightest) // 2)
+    if brightest <= _HIGHEST_CLASS:
+        return levels > darkest
+    # Arteries, veins and crossings may each have a grey of their own.
+    if brightest - darkest > _HIGHEST_CLASS and _count_levels(levels) <= _MOST_CLASS_LEVELS:
+        return levels > darkest + _HIGHEST_CLASS
+    return levels > (darkest + brightest) // 2
+
+
+def _count_levels(levels: np.ndarray) -> int:
+    if levels.dtype != np.uint8:
+        return len(np.unique(levels))
+    return cv2.countNonZero(cv2.calcHist([levels], [0], None, [256], [0, 256]))
 
 
 def _decode_probability(content: bytes) -> np.ndarray:
-    levels = _decode_levels(content)
+    pixels = _decode(content)
+    levels = _levels(pixels)
+    if pixels.ndim == 3 and cv2.absdiff(levels, cv2.min(pixels[..., 0], pixels[..., 2])).max() > _GREY_TOLERANCE:
+        if _count_levels(levels) > _MOST_CLASS_LEVELS:
+            raise TfretinaError("It is in colour, like a photo, overlay or heat map. Save the map in grey.")
+        levels = _foreground(levels)
     if levels.dtype.kind == "f":
         if not (levels.min() >= 0 and levels.max() <= 1):
             raise TfretinaError("Its values do not all lie between 0 and 1. Save probabilities, not logits.")
         return levels
     brightest = levels.max()
-    white = 1 if brightest <= 1 else 255 if brightest <= 255 else 65535
+    white = 1 if brightest <= 1 else 255 if levels.dtype == np.uint8 or brightest == 255 else 65535
     return np.divide(levels, white, dtype=np.float32)
 
 
@@ -59,8 +79,8 @@ def _read(path: str | PathLike[str], decode: Callable[[bytes], np.ndarray]) -> n
         raise TfretinaError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
 
 
-def _decode_levels(content: bytes) -> np.ndarray:
-    """One upright (H, W) channel."""
+def _decode(content: bytes) -> np.ndarray:
+    """Upright: (H, W), RGB or RGBA."""
     from PIL import Image, ImageOps
 
     try:
@@ -76,26 +96,26 @@ def _decode_levels(content: bytes) -> np.ndarray:
     if picture.mode != "P" and len(picture.getbands()) == 1:
         return np.asarray(picture)
     mode = "RGBA" if picture.has_transparency_data else "RGB"
-    return _brightest_channel(np.asarray(picture if picture.mode == mode else picture.convert(mode)))
+    return np.asarray(picture if picture.mode == mode else picture.convert(mode))
 
 
-def _brightest_channel(pixels: np.ndarray) -> np.ndarray:
-    """Unlike grey, this keeps pure red or blue vessels bright."""
+def _levels(pixels: np.ndarray) -> np.ndarray:
+    """The brightest channel which, unlike grey, keeps pure red or blue vessels bright."""
+    if pixels.ndim == 2:
+        return pixels
     red, green, blue, *alpha = cv2.split(pixels)
     levels = cv2.max(cv2.max(red, green), blue)
     if alpha and alpha[0].min() < alpha[0].max():
         drawn_in_black = not cv2.min(levels, alpha[0]).any() and alpha[0].mean() < 128
         return alpha[0] if drawn_in_black else cv2.multiply(levels, alpha[0], scale=1 / 255)
-    _refuse_photo(pixels)
     return levels
 
 
 def _refuse_photo(pixels: np.ndarray) -> None:
-    """A mask is mostly grey or mostly one colour, even as a JPEG. A photo is neither."""
+    """Even as a JPEG, a mask lies mostly at the two ends of its range. A photo lies between them."""
     step = max(1, round((pixels.shape[0] * pixels.shape[1] / _SAMPLED_PIXELS) ** 0.5))
-    sample = pixels[::step, ::step, :3].reshape(-1, 3)
-    coloured = sample[np.ptp(sample, axis=1) > 32]
-    if len(coloured) > 0.4 * len(sample):
-        counts = np.unique(coloured @ (1, 1 << 8, 1 << 16), return_counts=True)[1]
-        if counts.max() < 0.25 * len(coloured):
-            raise TfretinaError("It is a colour photo, not a mask. Give white vessels on black.")
+    sample = np.atleast_3d(pixels)[::step, ::step, :3].astype(np.float32)
+    sample -= sample.min(axis=(0, 1))
+    between = (sample > 0.1 * sample.max()) & (sample < 0.9 * sample.max())
+    if between.mean(axis=(0, 1)).max() > 0.4 and len(np.unique(sample)) > 3 * _MOST_CLASS_LEVELS:
+        raise TfretinaError("It is a photo, not a mask. Give white vessels on black.")
