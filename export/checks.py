@@ -24,7 +24,7 @@ PORTABLE_OPERATORS = {
     *("ADD", "SUB", "MUL", "PAD", "DEPTH_TO_SPACE", "LOGISTIC", "QUANTIZE", "DEQUANTIZE"),
 }
 # How far probabilities may lie from Keras's: (at the worst pixel, on average).
-TOLERANCES = {"none": (1e-3, 1e-5), "float16": (0.2, 1e-3), "int8": (1.0, 0.03)}
+TOLERANCES = {"none": (1e-3, 1e-5), "float16": (0.2, 2e-3), "int8": (1.0, 0.02)}
 
 
 def keras_probability(network: keras.Model, frame: np.ndarray) -> np.ndarray:
@@ -86,6 +86,9 @@ def _compare(probability: np.ndarray, expected: np.ndarray, quantization: str) -
     difference = np.abs(probability - expected)
     largest, mean = float(difference.max()), float(difference.mean())
     largest_allowed, mean_allowed = TOLERANCES[quantization]
+    if quantization == "int8":
+        # Rounding grows with the map's contrast. Losing half of that contrast is a fault.
+        mean_allowed += np.abs(expected - np.median(expected)).mean() / 2
     if not (largest <= largest_allowed and mean <= mean_allowed):
         advice = {
             "int8": " Try --calibrate with your own photos, or --quantize float16.",

@@ -9,7 +9,7 @@ from exporting import write_run
 from tfretina import Segmenter
 from tfretina.cli import main
 from tfretina.data.synthetic import generate
-from tfretina.export import checks
+from tfretina.export import int8
 from tfretina.imaging.writing import write_image
 from tfretina.inference.card import ModelCard, TrainingSet
 
@@ -98,7 +98,7 @@ def test_another_models_folder_is_refused(run, out, tmp_path):
 
 def test_a_failed_check_keeps_the_earlier_export(run, out, monkeypatch):
     export(run, "-o", out)
-    monkeypatch.setitem(checks.TOLERANCES, "int8", (0, 0))
+    monkeypatch.setattr(int8, "_LOGIT_LIMIT", 0.1)  # flattens every answer
     assert_refused(out, [run, "--quantize", "int8", "-o", out], 1, "differ from Keras's")
 
 

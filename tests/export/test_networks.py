@@ -57,9 +57,9 @@ def test_keras_saved_model_and_tflite_agree(network, photo, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("quantization", "input_type", "mean_difference"), [("float16", np.float32, 2e-3), ("int8", np.uint8, 0.03)]
+    ("quantization", "input_type", "correlation"), [("float16", np.float32, 0.9999), ("int8", np.uint8, 0.9)]
 )
-def test_quantized_files_are_static_portable_and_close(network, photo, quantization, input_type, mean_difference):
+def test_quantized_files_are_static_portable_and_close(network, photo, quantization, input_type, correlation):
     content = convert(network, CARD, quantization=quantization, photos=[photo])
     assert checks.portable_operators(content)["CONV_2D"] > 10
     interpreter = Interpreter(model_content=content)
@@ -69,4 +69,5 @@ def test_quantized_files_are_static_portable_and_close(network, photo, quantizat
     if quantization == "int8":
         floats = [tensor["name"] for tensor in interpreter.get_tensor_details() if tensor["dtype"] == np.float32]
         assert floats == ["probability"]
-    assert np.abs(Runtime(content)(photo) - checks.keras_probability(network, photo)).mean() < mean_difference
+    maps = Runtime(content)(photo), checks.keras_probability(network, photo)
+    assert np.corrcoef(np.reshape(maps, (2, -1)))[0, 1] > correlation

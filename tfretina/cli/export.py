@@ -94,6 +94,8 @@ def export(
             f"Dice {agreement.dice:.4f}; probabilities differ by {agreement.mean_difference:.1e} on average, "
             f"{agreement.largest_difference:.1e} at most"
         )
+        if agreement.dice < 0.95:
+            lines["warning"] = "The masks differ visibly. Run `tfretina evaluate` on this file, or use float16."
         click.echo(out / report.name)
         for label, text in lines.items():
             click.echo(f"  {label:<10} {text}")
