@@ -29,7 +29,9 @@ _LISTED_FAILURES = 10
 @click.option("--report", is_flag=True, help="Write report.html, with distributions and a gallery.")
 @click.option("--flips", is_flag=True, help="Average over four mirror images: slower, slightly more accurate.")
 @click.option("--screen/--no-screen", default=True, help="Fail pictures that are not fundus photos (the default).")
-@click.option("--jobs", type=int, metavar="N", help="Photos in work at once. By default one a core, up to 4.")
+@click.option(
+    "--jobs", type=int, metavar="N", help="Photos in work at once. Fewer need less memory. By default up to 4."
+)
 def predict(
     paths: tuple[Path, ...],
     out: Path,

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -26,7 +26,7 @@ from tfretina.report import REPORT_NAME, write_report
 PathLike = str | os.PathLike[str]
 
 DEFAULT_MAX_JOBS = 4
-"""Keeps the memory for 8-megapixel photos under a gigabyte. Further cores go to the network."""
+"""Enough to keep the network busy. Each holds about ten bytes for every pixel of its photo."""
 
 
 @dataclass(frozen=True)
@@ -78,9 +78,8 @@ def predict_cohort(
     paths = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else list(map(Path, inputs))
     folder = OutputFolder(Path(out))
     photos, passed_over = plan.find_photos(paths, folder.path)
-    cores = cv2.getNumberOfCPUs()
-    jobs = min(jobs or min(cores, DEFAULT_MAX_JOBS), len(photos))
-    segmenter = Segmenter.load(model, threads=max(1, cores // jobs), flips=settings.flips)
+    jobs = jobs or min(cv2.getNumberOfCPUs() + 1, DEFAULT_MAX_JOBS)
+    segmenter = Segmenter.load(model, flips=settings.flips)
     recipe = f"{__version__} {segmenter.digest} {settings.flips} {settings.screen} {settings.microns_per_pixel or 0:g}"
 
     folder.create()
@@ -97,8 +96,8 @@ def predict_cohort(
         ledger.commit()
 
         on_progress(Progress(0, len(waiting), None))
-        tasks = ((photo, ledger[plan.location_of(photo)], segmenter, settings, folder.path) for photo in waiting)
-        with closing(_in_threads(process, tasks, jobs)) as records:
+        tasks = ((photo, ledger[plan.location_of(photo)]) for photo in waiting)
+        with closing(_process_all(tasks, segmenter, settings, folder.path, jobs)) as records:
             for done, record in enumerate(records, 1):
                 ledger.save(record)
                 ledger.commit()
@@ -126,13 +125,15 @@ def _outcomes(record: Record) -> list[str]:
     return [record.row["status"], *["flagged"] * bool(record.row.get("warnings"))]
 
 
-def _in_threads(work: Callable[..., Record], tasks: Iterator[tuple], jobs: int) -> Generator[Record]:
-    """As they finish. Decoders, the network and encoders all release the GIL. Few tasks are queued at a time."""
-    pool = ThreadPoolExecutor(jobs)
-    running: set[Future[Record]] = set()
-    try:
-        while running := running | {pool.submit(work, *task) for task in islice(tasks, 2 * jobs - len(running))}:
+def _process_all(
+    tasks: Iterator[tuple[str, Record]], segmenter: Segmenter, settings: Settings, out: Path, jobs: int
+) -> Generator[Record]:
+    """Yield records as they finish. Decoders, the network and encoders all release the GIL, so threads overlap."""
+    # The network runs on all cores from one thread: a copy for each job would take 200 MB more and be no faster.
+    with ThreadPoolExecutor(1) as network, ThreadPoolExecutor(jobs) as workers:
+        shared = replace(segmenter, predict=lambda rgb: network.submit(segmenter.predict, rgb).result())
+        started = (workers.submit(process, photo, record, shared, settings, out) for photo, record in tasks)
+        running: set[Future[Record]] = set()
+        while running := running | set(islice(started, jobs + 1 - len(running))):
             finished, running = wait(running, return_when=FIRST_COMPLETED)
             yield from (future.result() for future in finished)
-    finally:
-        pool.shutdown(cancel_futures=True)

@@ -13,8 +13,8 @@ DAMAGED = "The file is truncated or damaged. Copy or export it again."
 # Pillow knows dozens more, and hands some of them to other programs.
 _FORMATS = ["JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "JPEG2000", "AVIF"]
 _HEIF_BRANDS = {b"heic", b"heix", b"heim", b"heis", b"hevc", b"mif1", b"msf1"}
-_JPEG_END = b"\xff\xd9"
-_TIFF_BITS_PER_SAMPLE = 258
+_JPEG_SCAN, _JPEG_END = b"\xff\xda", b"\xff\xd9"
+_TIFF_BITS_PER_SAMPLE, _TIFF_PLANAR_CONFIGURATION = 258, 284
 
 
 def decode_pixels(content: bytes) -> np.ndarray:
@@ -23,7 +23,7 @@ def decode_pixels(content: bytes) -> np.ndarray:
         with _open(content) as image:
             check_size(*image.size)
             _refuse_stacks(image)
-            pixels = _with_opencv(content) if _suits_opencv(image, content) else _with_pillow(image)
+            pixels = _decode(image, content)
     except Image.DecompressionBombError as error:
         raise TfretinaError(
             f"The picture is too large: the limit is {MAX_MEGAPIXELS} megapixels. Scale it down."
@@ -63,13 +63,24 @@ def _refuse_stacks(image: Image.Image) -> None:
     image.seek(0)
 
 
-def _suits_opencv(image: Image.Image, content: bytes) -> bool:
+def _decode(image: Image.Image, content: bytes) -> np.ndarray:
     if image.format in ("JPEG", "MPO"):
-        # OpenCV may fill in a truncated JPEG. Pillow tells those from ones with a trailer.
-        return image.mode != "CMYK" and _JPEG_END in content[-3:]
-    if image.format == "TIFF":
-        return np.max(image.tag_v2.get(_TIFF_BITS_PER_SAMPLE, 1)) > 8  # type: ignore[attr-defined]
-    return image.format in ("PNG", "PPM") or (image.format == "JPEG2000" and image.mode == "RGB")
+        if image.mode != "CMYK" and _JPEG_END in content[-3:]:
+            return _with_opencv(content)
+        # A broken-off download that had its space set aside ends in zeros, which decode without complaint.
+        if content.endswith(bytes(256)) and content.rfind(_JPEG_SCAN) > content.rfind(_JPEG_END):
+            raise TfretinaError(DAMAGED)
+        return _with_pillow(image)  # which tells a trailer from a truncation
+    tags = getattr(image, "tag_v2", {})
+    if np.max(tags.get(_TIFF_BITS_PER_SAMPLE, 1)) > 8:
+        if tags.get(_TIFF_PLANAR_CONFIGURATION) != 2 or len(image.getbands()) == 1:
+            return _with_opencv(content)
+        import tifffile  # the other two scramble deep colour that is stored plane by plane
+
+        return tifffile.imread(io.BytesIO(content), key=0).transpose(1, 2, 0)
+    if image.format in ("PNG", "PPM") or (image.format == "JPEG2000" and image.mode == "RGB"):
+        return _with_opencv(content)
+    return _with_pillow(image)
 
 
 def _with_opencv(content: bytes) -> np.ndarray:

@@ -6,11 +6,11 @@ import numpy as np
 import pydicom
 from pydicom import uid
 from pydicom.encaps import get_frame
-from pydicom.pixels import apply_color_lut, convert_color_space
+from pydicom.pixels import apply_color_lut, convert_color_space, pixel_array
 
 from tfretina.errors import TfretinaError
 from tfretina.imaging.decoding import DAMAGED, decode_pixels
-from tfretina.imaging.pixels import check_size
+from tfretina.imaging.pixels import as_rgb, check_size
 
 # Cameras without a calibration write a placeholder, such as 1 mm.
 _PLAUSIBLE_MICRONS = (0.1, 200)
@@ -55,14 +55,14 @@ def _pixels(dataset: pydicom.Dataset) -> np.ndarray:
         pixels = decode_pixels(frame)
         if colours == "RGB" and syntax == uid.JPEGBaseline8Bit and b"JFIF" not in frame[:16]:
             pixels = dataset.pixel_array  # only the tag says that this JPEG is not YCbCr
-        elif colours.startswith("YBR_FULL") and syntax in uid.JPEG2000TransferSyntaxes:
-            pixels = convert_color_space(pixels, "YBR_FULL", "RGB")
         elif dataset.SamplesPerPixel == 1:
             pixels = np.atleast_3d(pixels)[..., 0]
     elif syntax.is_compressed and syntax != uid.RLELossless:
         raise TfretinaError("The DICOM file's compression is not supported. Export it uncompressed or as JPEG 2000.")
     else:
-        pixels = dataset.pixel_array
+        pixels = pixel_array(dataset, raw=True)
+    if colours.startswith("YBR_FULL") and syntax not in (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit):
+        return convert_color_space(as_rgb(pixels), "YBR_FULL", "RGB")
     if colours == "PALETTE COLOR":
         return apply_color_lut(pixels, dataset)
     return (1 << dataset.BitsStored) - 1 - pixels if colours == "MONOCHROME1" else pixels
