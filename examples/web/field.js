@@ -99,9 +99,11 @@ function exactBounds(image, rim, rough) {
     const probe = (across, along, step) =>
       edgeOffset(image, onAxes(across, centre[1 - axis] + along), onAxes(sign, 0), step);
     const rimEnd = clamp(centre[axis] + sign * reach[axis], 0, last);
-    for (const guess of [clamp(rimEnd, 2, last - 2), rimEnd - sign * 12 * coarse, roughEnd]) {
-      let [cut, tilt, support] = [guess + sign * coarse * probe(guess, 0, coarse), 0, 1];
-      if (sign * (rimEnd - cut) < 2 * fine) continue;
+    let end = rimEnd;
+    for (const guess of [rimEnd - sign * 6 * coarse, rimEnd - sign * 18 * coarse, roughEnd]) {
+      const offset = probe(guess, 0, coarse);
+      let [cut, tilt, support] = [guess + sign * coarse * offset, 0, 0];
+      if (offset === null || sign * (end - cut) < 2 * fine) continue;
       const halfChord = Math.sqrt(Math.max(reach[axis] ** 2 - (cut - centre[axis]) ** 2, 0));
       for (const step of [coarse, fine]) {
         const places = range(32).map((n) => n / 15.5 - 1);
@@ -109,9 +111,10 @@ function exactBounds(image, rim, rough) {
         const fit = robustFit(probes, [0.001, 0.001]);
         [cut, tilt, support] = [cut + sign * step * fit.shift[0], tilt + sign * step * fit.shift[1], fit.support];
       }
-      if (support >= 0.7) return clamp(Math.round(cut + sign * (Math.abs(tilt) - 0.5)), 0, last);
+      const outermost = cut + sign * (Math.abs(tilt) - 0.5);
+      if (support >= 0.7 && sign * (end - outermost) > 2 * fine) end = outermost;
     }
-    return Math.round(rimEnd);
+    return Math.round(end);
   });
 }
 
