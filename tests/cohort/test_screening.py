@@ -33,6 +33,10 @@ def results(folder, pictures, **settings):
 def test_other_pictures_fail(tmp_path):
     pictures = {name: shipped(name) for name in OTHER_PICTURES}
     pictures["face"] = cv2.resize(shipped("astronaut.png")[60:190, 170:280], (440, 520))
+    pictures["stereo pair"] = np.hstack([fundus()] * 2)
+    pictures["contact sheet"] = np.pad(
+        np.tile(fundus()[::2, ::2], (2, 3, 1)), ((99, 9), (9, 9), (0, 0)), constant_values=255
+    )
     y, x = np.ogrid[:400, :600]
     pictures["sunset"] = np.where((y > 220 + 30 * np.sin(x / 70))[..., None], *np.uint8([(70, 35, 20), (240, 130, 60)]))
     for name, row in results(tmp_path, pictures).items():
@@ -65,6 +69,7 @@ def poor(tmp_path_factory):
         "low contrast": cv2.convertScaleAbs(eye, alpha=0.15, beta=150),
         "low resolution": eye[::2, ::2],
         "no round field": eye[90:390, 105:405],
+        "on a page": np.pad(eye, ((99, 600), (300, 99), (0, 0)), constant_values=255),
         "red-free": eye[..., [1, 1, 1]],
         "tinted red-free": eye * np.uint8([0, 1, 0]),
     }

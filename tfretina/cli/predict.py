@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from tfretina.cohort import CohortResult, Progress
 
 _LISTED_FAILURES = 10
+_LOG_LINE = "{n} of {total} photos, {rate_fmt}, {remaining} left\n"
 
 
 @click.command()
@@ -86,16 +87,19 @@ class _Display:
         if row is None and progress.total > 1:
             from tqdm import tqdm
 
-            # A log file gets a line now and then, a terminal a moving bar.
-            interval = 0.2 if sys.stderr.isatty() else 30
-            self._bar = tqdm(total=progress.total, unit="photo", smoothing=0.02, mininterval=interval, maxinterval=60)
+            # A log file gets a whole line now and then, a terminal a moving bar.
+            logged = {"mininterval": 30, "maxinterval": 60, "bar_format": _LOG_LINE}
+            self._bar = tqdm(
+                total=progress.total, unit="photo", smoothing=0.02, **({} if sys.stderr.isatty() else logged)
+            )
         if row and self._bar is not None:
             self._bar.update()
         if row and row["status"] == "failed":
             self._failures += 1
             if self._failures <= _LISTED_FAILURES:
                 line = click.format_filename(f"{row['input']}: {row['reason']}")
-                (print if self._bar is None else self._bar.write)(line, file=sys.stderr)
+                write = self._bar.write if self._bar is not None and sys.stderr.isatty() else print
+                write(line, file=sys.stderr)
 
 
 def _summarise(result: "CohortResult") -> None:

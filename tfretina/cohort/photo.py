@@ -9,7 +9,7 @@ import numpy as np
 from tfretina.cohort.folder import file_of
 from tfretina.cohort.ledger import Record
 from tfretina.cohort.quality import View, measure_quality, quality_warnings
-from tfretina.cohort.screening import SMALLEST_SIDE, is_blank, shows_vessel_tree, why_not_fundus
+from tfretina.cohort.screening import SMALLEST_SIDE, has_other_fields, is_blank, shows_vessel_tree, why_not_fundus
 from tfretina.cohort.settings import Settings
 from tfretina.errors import TfretinaError
 from tfretina.imaging.drawing import overlay
@@ -58,6 +58,8 @@ def _analyse(path: str, record: Record, segmenter: Segmenter, settings: Settings
     result = segmenter.segment(photo.rgb, field)
     has_tree = shows_vessel_tree(view, result.working_probability)
     doubt = why_not_fundus(view, field.has_rim, has_tree)
+    if not doubt and has_other_fields(photo.rgb, field):
+        doubt = "it shows several pictures, each of which needs a file of its own"
     if doubt and settings.screen:
         raise _UnusablePhotoError(f"This is not a fundus photo: {doubt}. If it is one, use --no-screen.")
 

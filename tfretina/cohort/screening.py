@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from tfretina.cohort.quality import View
+from tfretina.imaging.fov import FieldOfView
 from tfretina.imaging.frame import resize
 
 SMALLEST_SIDE = 48
@@ -15,6 +16,19 @@ SMALLEST_SIDE = 48
 
 def is_blank(view: View) -> bool:
     return cv2.meanStdDev(view.rgb, mask=view.inside)[1].max() < 0.5
+
+
+def has_other_fields(rgb: np.ndarray, field: FieldOfView) -> bool:
+    """Whether much of the field's colour lies outside it, as in a stereo pair or a printed report."""
+    if cv2.contourArea(field.outline) > 0.45 * rgb[..., 0].size:
+        return False
+    stride = max(rgb.shape) // 128 + 1
+    colours, inside = rgb[::stride, ::stride].astype(np.float32), field.mask[::stride, ::stride]
+    if not inside.any():
+        return False
+    retina, surround = np.median(colours[inside], axis=0), np.median(colours[~inside], axis=0)
+    to_retina, to_surround = (np.abs(colours[~inside] - colour).sum(axis=1) for colour in (retina, surround))
+    return ((to_retina < 0.3 * retina.sum()) & (to_retina < 0.5 * to_surround)).sum() > 0.4 * inside.sum()
 
 
 def shows_vessel_tree(view: View, probability: np.ndarray) -> bool:

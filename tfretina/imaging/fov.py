@@ -97,7 +97,7 @@ def _plain_area(rgb: np.ndarray, seed: tuple[int, int]) -> np.ndarray:
         if 16 < area < 1.05 * last_area and area < 0.98 * rgb[..., 0].size:
             plain = flooded[1:-1, 1:-1]
             # Smooth retina that a vessel fences off has the colour of the rest.
-            if cv2.norm(cv2.mean(rgb, plain), cv2.mean(rgb, 1 - plain), cv2.NORM_INF) > 1.5 * tolerance:
+            if np.abs(np.subtract(cv2.mean(rgb, plain), cv2.mean(rgb, 1 - plain))).max() > 1.5 * tolerance:
                 return plain > 0
         last_area = area
     return np.zeros(rgb.shape[:2], bool)

@@ -240,7 +240,7 @@ def _shallow_cuts(rgb: np.ndarray, scale: float, ellipse: Ellipse) -> list[Cut]:
 def _deep_cuts(thumbnail: np.ndarray, scale: float, ellipse: Ellipse, outline: np.ndarray) -> list[Cut]:
     """Guesses at any angle: the straight edges that run most of the way across."""
     within = cv2.fillConvexPoly(np.zeros(thumbnail.shape[:2], np.uint8), (outline / scale).astype(np.int32), 255)
-    edges = cv2.Canny(thumbnail, 24, 48) & cv2.erode(within, None, borderValue=255)
+    edges = cv2.Canny(thumbnail, 24, 48) & cv2.erode(within, np.ones((3, 3)), borderValue=255)
     lines = cv2.HoughLinesWithAccumulator(edges, 1, np.pi / 90, max(6, round(0.25 * ellipse.radius / scale)))
     if lines is None:
         return []
