@@ -109,8 +109,8 @@ class PublishedBuilder(VesselBuilder):
         try:
             self._check_complete(search, "the download")
         except TfretinaError:
-            for path in downloads:
-                # Or TFDS would answer with the same wrong file for ever.
+            # Without a checksum, TFDS would keep answering with the same wrong file.
+            for path in () if self.url_infos else downloads:
                 path.unlink()
                 path.with_name(path.name + ".INFO").unlink(missing_ok=True)
             raise

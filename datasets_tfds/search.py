@@ -20,7 +20,8 @@ from tfretina.errors import TfretinaError
 from tfretina.imaging.inputs import find_files
 
 _ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
-_RAR_COMMANDS = (("unrar", "x", "-y", "-p-"), ("bsdtar", "-xf"), ("unar", "-q"), ("7zz", "x"), ("7z", "x"))
+# Not 7-Zip, whose Debian build cannot unpack RAR.
+_RAR_COMMANDS = (("unrar", "x", "-y", "-p-"), ("bsdtar", "-xf"), ("unar", "-q"))
 _UNPACKING_ERRORS = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, OSError, EOFError, RuntimeError)
 _MAX_NESTING = 2
 _MAX_MEMBER_BYTES = 4 << 30
@@ -92,7 +93,7 @@ class FileSearch:
         folder = Path(tempfile.mkdtemp(dir=self._scratch))
         command = [*rar_command(), str(archive.absolute())]
         if subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True).returncode:
-            raise RuntimeError(f"{command[0]} cannot unpack it")
+            raise RuntimeError(f"{command[0]} failed")
         self.look_in(folder)
 
     def _member(self, name: str, size: int, open_member: Callable[[], Any], depth: int) -> None:

@@ -141,6 +141,12 @@ def test_an_undefined_score_is_null_and_stays_out_of_the_mean():
     assert scores["mean_over_images"]["fov"]["dice"] == 1
 
 
+def test_labels_that_are_all_empty_are_not_scored():
+    blank = replace(fake_example("blank"), vessels=np.zeros((72, 80), bool))
+    with pytest.raises(TfretinaError, match="is empty"):
+        evaluate(dataset_of([blank]), noisy_map)
+
+
 def test_otsu_is_one_threshold_from_inside_the_field_of_view():
     def predict(example):
         return np.where(example.fov, 0.1 + 0.2 * example.vessels, 1)

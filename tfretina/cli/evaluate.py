@@ -81,15 +81,18 @@ def evaluate(
     cut: Any = _parse_threshold(threshold)
     json_to_stdout = str(json_file) == "-"
 
+    from tqdm import tqdm
+
     from tfretina.data.sources import open_dataset
     from tfretina.evaluation import outputs, scoring
     from tfretina.evaluation.predictions import SavedPredictions
+    from tfretina.evaluation.protocol import choose_split
     from tfretina.files import write_atomically
 
     if json_file and not json_to_stdout:
         outputs.check_json_target(json_file)
     labelled = open_dataset(dataset, manual_dir)
-    split = scoring.choose_split(labelled, split)
+    split = choose_split(labelled, split)
     predict: scoring.Predict
     if predictions:
         predict, card = SavedPredictions(predictions, labelled, split, resize=resize), None
@@ -103,15 +106,17 @@ def evaluate(
     scored["threshold"] = cut or "stored"
     if out:
         outputs.check_out_folder(out, dataset=labelled.name, split=split, scored=scored)
-    evaluation = scoring.evaluate(
-        labelled,
-        predict,
-        split=split,
-        threshold=cut,
-        card=card,
-        scored=scored,
-        error_maps=out and out / outputs.ERROR_MAPS,
-    )
+    with tqdm(total=len(labelled.splits[split]), unit="image", leave=False, disable=None) as progress:
+        evaluation = scoring.evaluate(
+            labelled,
+            predict,
+            split=split,
+            threshold=cut,
+            card=card,
+            scored=scored,
+            error_maps=out and out / outputs.ERROR_MAPS,
+            on_image=progress.update,
+        )
     click.echo(outputs.to_json(evaluation) if json_to_stdout else format_scores(evaluation.scores), nl=False)
     if json_file and not json_to_stdout:
         write_atomically(json_file, outputs.to_json(evaluation))

@@ -42,7 +42,7 @@ class SavedPredictions:
         if problems:
             raise TfretinaError(
                 f"{folder} needs exactly one picture for each photo in the {split} split of {dataset.name}, "
-                f"named like {PurePosixPath(ids[0]).name}.png. It has for these:{bullet_list(problems)}"
+                f"named like {PurePosixPath(ids[0]).name}.png. These have none or several:{bullet_list(problems)}"
             )
 
     def __call__(self, example: Example) -> np.ndarray:

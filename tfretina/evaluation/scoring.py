@@ -12,8 +12,9 @@ import numpy as np
 from tfretina import __version__
 from tfretina.data.example import Dataset, Example
 from tfretina.data.example_files import size_text
-from tfretina.errors import TfretinaError, UsageError
+from tfretina.errors import TfretinaError
 from tfretina.evaluation.histogram import ScoreHistogram, lowest_vessel_level, to_levels
+from tfretina.evaluation.protocol import choose_split, choose_threshold, trained_on_test
 from tfretina.evaluation.scoreboard import CONFIDENCE, RESAMPLES, Scoreboard
 from tfretina.evaluation.tally import Reference
 from tfretina.imaging.drawing import error_map
@@ -45,6 +46,7 @@ def evaluate(
     card: ModelCard | None = None,
     scored: dict[str, Any] | None = None,
     error_maps: Path | None = None,
+    on_image: Callable[[], object] = lambda: None,
 ) -> Evaluation:
     """Score one split, a few images at a time. `predict` is called on the calling thread, in order.
 
@@ -54,6 +56,7 @@ def evaluate(
         card: of the model behind `predict`, to recognise the images that it was trained on.
         scored: what to say of the predictor in the protocol.
         error_maps: a folder to write one picture an image into.
+        on_image: called as each image is done.
     """
     split = choose_split(dataset, split)
     examples = dataset.splits[split]
@@ -62,7 +65,7 @@ def evaluate(
         for example in _in_background(examples.__getitem__, zip(range(len(examples)))):
             if example.vessels is None:
                 raise TfretinaError(_no_label_message(dataset, split, example))
-            yield example, example.vessels, _checked_levels(predict(example), example)
+            yield example, example.vessels, _predict_levels(predict, example)
 
     if threshold == "otsu":
         pooled = ScoreHistogram()
@@ -71,8 +74,8 @@ def evaluate(
         cut = pooled.otsu_threshold()
         source = "Otsu's method on the scored maps, pooled inside the field of view"
     else:
-        cut, source = _fixed_threshold(threshold, card)
-    is_trained_on = _trained_on_test(dataset, card)
+        cut, source = choose_threshold(threshold, card)
+    is_trained_on = trained_on_test(dataset, card)
 
     def count(example: Example, truth: np.ndarray, levels: np.ndarray) -> tuple[_Seen, Any, Any]:
         reference, second = Reference(truth, example.fov), example.second_observer
@@ -84,10 +87,13 @@ def evaluate(
 
     board, second_board, images = Scoreboard(), Scoreboard(with_aucs=False), []
     for seen, counts, second_counts in _in_background(count, predicted()):
+        on_image()
         images.append(seen)
         board.add(seen.id, seen.subject, counts)
         if second_counts:
             second_board.add(seen.id, seen.subject, second_counts)
+    if not board.histograms["image"].counts[1].any():
+        raise TfretinaError(f"Every label in the {split} split of {dataset.name} is empty. Give the real labels.")
     summary = board.summary()
     for row, seen in zip(summary["per_image"], images, strict=True):
         row |= {"group": seen.group, "trained_on": seen.trained_on}
@@ -129,35 +135,11 @@ class _Seen:
     trained_on: bool | None
 
 
-def choose_split(dataset: Dataset, split: str | None) -> str:
-    if "all" in dataset.splits and split in (None, "test"):
-        return "all"
-    split = split or "test"
-    if not dataset.splits.get(split):
-        raise UsageError(f"{dataset.name} has no split {split!r}. Choose with --split: {', '.join(dataset.splits)}.")
-    return split
-
-
-def _fixed_threshold(threshold: float | None, card: ModelCard | None) -> tuple[float, str]:
-    if threshold is None:
-        return (card.threshold, f"stored with the model: {card.threshold_source}") if card else (0.5, "default")
-    if not 0 < threshold <= 1:
-        raise UsageError(f"The threshold is a probability above 0 and at most 1, not {threshold}.")
-    return threshold, "given by the user"
-
-
-def _trained_on_test(dataset: Dataset, card: ModelCard | None) -> Callable[[Example], bool | None]:
-    """By the pixels, under any name; or by the set's name and the id, for a copy that was saved again."""
-    if card is None:
-        return lambda example: None
-    fingerprints = {fingerprint for entry in card.training_sets for fingerprint in entry.fingerprints}
-    name = dataset.name.partition("/")[0]
-    same_set = [entry for entry in card.training_sets if entry.name.partition("/")[0] == name]
-    ids = {id_ for entry in same_set for id_ in (*entry.ids, *entry.validation_ids)}
-    return lambda example: example.id in ids or example.fingerprint in fingerprints
-
-
-def _checked_levels(probability: np.ndarray, example: Example) -> np.ndarray:
+def _predict_levels(predict: Predict, example: Example) -> np.ndarray:
+    try:
+        probability = predict(example)
+    except TfretinaError as error:
+        raise TfretinaError(f"{example.id}: {error}") from error
     if probability.shape != example.fov.shape:
         raise TfretinaError(
             f"The map of {example.id} has shape {probability.shape}, but its label is {size_text(example.fov.shape)}."
