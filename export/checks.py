@@ -28,8 +28,10 @@ TOLERANCES = {"none": (1e-3, 1e-5), "float16": (0.2, 2e-3), "int8": (1.0, 0.02)}
 
 
 def keras_probability(network: keras.Model, frame: np.ndarray) -> np.ndarray:
-    with tf.device("CPU"):  # recent GPUs round float32 products to ten bits
-        return network(frame[None].astype(np.float32), training=False).numpy()[0, ..., 0]
+    # As a graph, which frees each layer's output; on the CPU, because recent GPUs round to ten bits.
+    with tf.device("CPU"):
+        forward = tf.function(lambda photo: network(photo, training=False), autograph=False)
+        return forward(frame[None].astype(np.float32)).numpy()[0, ..., 0]
 
 
 def check_tflite(path: Path, frame: np.ndarray, expected: np.ndarray, quantization: str) -> tuple[Report, np.ndarray]:

@@ -67,7 +67,7 @@ def _least_error_range(values: np.ndarray) -> tuple[float, float]:
     above = np.square(np.maximum(values[values > highs[0]] - highs[:, None], 0)).sum(axis=1)
     rounding = np.count_nonzero(values) * np.square((highs - lows[:, None]) / 255) / 12
     low, high = np.unravel_index((below[:, None] + above + rounding).argmin(), rounding.shape)
-    return lows[low], highs[high]
+    return float(lows[low]), float(highs[high])
 
 
 class _Probe:

@@ -12,6 +12,7 @@ from tfretina.imaging.frame import SIDE_MULTIPLE, Frame
 from tfretina.imaging.photos import read_photo, sample_photo_path
 from tfretina.imaging.writing import write_image
 from tfretina.inference.bundle import TFLITE_FILE, open_model
+from tfretina.inference.card import ModelCard
 
 from .folder import GOLDEN, SAVED_MODEL, ExportFolder
 from .report import Report
@@ -50,30 +51,45 @@ def export_model(
         )
     card = replace(files.card, min_size=size, max_size=size) if size else files.card
     photos = None if photos is None else list(photos)
+    with folder.staging() as stage:
+        return _write(stage, files.keras, card, tflite, saved_model, quantization, photos)
 
-    # Only now, so that mistakes are reported without waiting for TensorFlow.
+
+def _write(
+    stage: Path,
+    weights: Path,
+    card: ModelCard,
+    tflite: bool,
+    saved_model: bool,
+    quantization: str,
+    photos: list[np.ndarray] | None,
+) -> list[Report]:
+    # Imported only now, so that mistakes are reported without waiting for TensorFlow.
+    import keras
+
     from tfretina.models import load_network
 
     from . import checks
     from .saved_model import save
     from .tflite import convert, input_size
 
-    network = load_network(files.keras)
+    if keras.backend.backend() != "tensorflow":
+        raise TfretinaError("Exporting needs KERAS_BACKEND=tensorflow, whichever backend trained the model.")
+    network = load_network(weights)
     # The sample photo, never the user's: the golden input goes into an app's repository.
     sample = read_photo(sample_photo_path()).rgb
     frame = Frame(find_fov(sample), (input_size(card), input_size(card))).to_working(sample)
     expected = checks.keras_probability(network, frame)
     reports = []
-    with folder.staging() as stage:
-        if tflite:
-            (stage / TFLITE_FILE).write_bytes(convert(network, card, quantization=quantization, photos=photos))
-            report, probability = checks.check_tflite(stage / TFLITE_FILE, frame, expected, quantization)
-            reports.append(report)
-            write_image(stage / GOLDEN / "input.png", frame)
-            probability.astype("<f4").tofile(stage / GOLDEN / "output.f32")
-        if saved_model:
-            save(network, card, stage / SAVED_MODEL)
-            reports.append(checks.check_saved_model(stage / SAVED_MODEL, frame, expected))
+    if tflite:
+        (stage / TFLITE_FILE).write_bytes(convert(network, card, quantization=quantization, photos=photos))
+        report, probability = checks.check_tflite(stage / TFLITE_FILE, frame, expected, quantization)
+        reports.append(report)
+        write_image(stage / GOLDEN / "input.png", frame)
+        probability.astype("<f4").tofile(stage / GOLDEN / "output.f32")
+    if saved_model:
+        save(network, card, stage / SAVED_MODEL)
+        reports.append(checks.check_saved_model(stage / SAVED_MODEL, frame, expected))
     return reports
 
 

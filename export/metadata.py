@@ -56,14 +56,14 @@ def _metadata(card: ModelCard) -> bytes:
         0: INPUT_NAME,
         1: "RGB from 0 to 255, cropped to the field of view.",
         3: {0: _IMAGE_PROPERTIES, 1: {0: _RGB}},
-        4: [{0: _NORMALIZATION_OPTIONS, 1: {0: np.float32([0]), 1: np.float32([1])}}],
-        5: {0: np.float32([255]), 1: np.float32([0])},
+        4: [{0: _NORMALIZATION_OPTIONS, 1: {0: 0.0, 1: 1.0}}],
+        5: {0: 255.0, 1: 0.0},
     }
     probability = {
         0: OUTPUT_NAME,
         1: "The probability that each pixel is vessel. Cut at 0.5.",
         3: {0: _IMAGE_PROPERTIES, 1: {0: _GRAYSCALE}},
-        5: {0: np.float32([1]), 1: np.float32([0])},
+        5: {0: 1.0, 1: 0.0},
         6: [{0: _LABELS_FILE, 1: "The name of the output channel.", 2: _TENSOR_AXIS_LABELS}],
     }
     terms = "; ".join(f"{entry.name} ({entry.terms})" for entry in card.training_sets)
@@ -81,11 +81,11 @@ def _metadata(card: ModelCard) -> bytes:
 
 
 def _pack(builder: flatbuffers.Builder, value: Any) -> int:
-    """Write a string, array, list of tables or table, and return its offset. Integer fields are bytes."""
+    """Write a string, a float (as a list of one), tables or a table, and return its offset. Integers are bytes."""
     if isinstance(value, str):
         return builder.CreateString(value)
-    if isinstance(value, np.ndarray):
-        return builder.CreateNumpyVector(value)
+    if isinstance(value, float):
+        return builder.CreateNumpyVector(np.array([value], np.float32))
     if isinstance(value, list):
         tables = [_pack(builder, table) for table in value]
         builder.StartVector(4, len(tables), 4)

@@ -10,6 +10,7 @@ from tfretina import Segmenter
 from tfretina.cli import main
 from tfretina.data.synthetic import generate
 from tfretina.export import int8
+from tfretina.export.calibration import calibration_crops, photos_in, photos_of
 from tfretina.imaging.writing import write_image
 from tfretina.inference.card import ModelCard, TrainingSet
 
@@ -110,8 +111,6 @@ def test_an_unfit_network_leaves_nothing(tmp_path, out, options, message):
 
 
 def test_int8_calibrates_on_the_photos_given(run, tmp_path):
-    from tfretina.export.calibration import calibration_crops, photos_in, photos_of
-
     for split, grey in [("train", 100), ("test", 200)]:
         write_image(tmp_path / "set" / split / "images/a.png", np.full((80, 80, 3), grey, np.uint8))
         write_image(tmp_path / "set" / split / "labels/a.png", np.eye(80, dtype=bool))

@@ -70,10 +70,11 @@ def export(
       tfretina export run --tflite --saved-model -o edge
     """
     os.environ["KERAS_BACKEND"] = "tensorflow"  # whichever backend trained the model
-    from tfretina.export import calibration, export_model
+    from tfretina.export import export_model
+    from tfretina.export.calibration import photos_in, photos_of
 
-    sources = [calibration.photos_of(dataset, manual_dir) for dataset in datasets]
-    sources += [calibration.photos_in(calibrate)] if calibrate else []
+    sources = [photos_of(dataset, manual_dir) for dataset in datasets]
+    sources += [photos_in(calibrate)] if calibrate else []
     reports = export_model(
         model,
         out,
