@@ -63,6 +63,7 @@ def test_one_row_for_each_input_whatever_it_is():
         "in/a/eye.PNG": with_opencv(fundus() * np.uint16(16), ".png"),
         "in/a/EYE.tif": with_pillow(fundus(), "TIFF"),
         "in/b/eye.bmp": EYE,
+        "in/b/eye.png/left.bmp": EYE,
         "in/b/左 眼.v1.2.Jpg": EYE,
         "in/b/1.2.840.7": dicom(fundus()),
         "in/b/IM0001": dicom(fundus()),
@@ -97,6 +98,14 @@ def test_one_row_for_each_input_whatever_it_is():
     for name, (_, reason) in bad.items():
         assert (rows[name]["status"], rows[name]["mask"]) == ("failed", "")
         assert reason in rows[name]["reason"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+def test_a_name_that_is_not_utf8_gets_a_mask_that_the_table_can_name():
+    put({os.fsdecode(b"in/caf\xe9.bmp"): EYE})
+    predict_cohort("in", "out", Settings(report=True))
+    (row,) = table().values()
+    assert mask(row).any()
 
 
 def test_surround_margins_and_text_leave_the_mask_alone():

@@ -86,6 +86,14 @@ def test_the_outline_is_within_two_pixels_and_inside(x, y, radius, surround):
     assert found.box == (left, top, left + width, top + height)
 
 
+@pytest.mark.parametrize("sigma", [4, 8, 14])
+def test_a_blurred_rim(sigma):
+    rgb, field = camera()
+    found = find_fov(cv2.GaussianBlur(rgb, (0, 0), sigma))
+    assert found.has_rim
+    assert iou(found.mask, field) > 0.9
+
+
 def test_sixteen_megapixels():
     found = find_fov(camera((3264, 4928), (2470.4, 1620.2), 1790.3)[0])
     assert found.box == pytest.approx((681, 0, 4261, 3264), abs=2)

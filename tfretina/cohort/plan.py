@@ -14,6 +14,7 @@ from tfretina.imaging.photos import PHOTO_SUFFIXES, UNREADABLE_SUFFIXES, may_be_
 from tfretina.report import REPORT_NAME
 
 _SUFFIXES = PHOTO_SUFFIXES | UNREADABLE_SUFFIXES
+_OUTPUT_SUFFIXES = tuple(suffix for _, suffix in FILE_KINDS.values())
 _LONGEST_STEM = 200
 """Bytes. File systems allow 255, and a name still gets a prefix and suffixes."""
 
@@ -117,7 +118,10 @@ def _names(photo: Path, root: str | None) -> Iterator[str]:
     stem, suffix = (photo.stem, photo.suffix[1:]) if photo.suffix.lower() in _SUFFIXES else (photo.name, "")
     while len(os.fsencode(stem)) > _LONGEST_STEM:
         stem = stem[:-1]
-    name = (place.relative_to(root or place.anchor) / "_").as_posix()[:-1] + stem
+    # A folder called "a.png" would be in the way of the mask of "a.jpg".
+    folders = place.relative_to(root or place.anchor).parts
+    name = "/".join([*(part + "_" * part.lower().endswith(_OUTPUT_SUFFIXES) for part in folders), stem])
+    name = name.encode(errors="replace").decode().replace("?", "_")  # so that a UTF-8 table can spell it
     yield name
     if suffix:
         yield f"{name}_{suffix}"

@@ -43,7 +43,8 @@ def shows_vessel_tree(view: View, probability: np.ndarray) -> bool:
 
 def why_not_fundus(view: View, has_rim: bool, has_tree: bool) -> str | None:
     """None for a fundus photo. The limits are shares of the field, and are wider where there is a rim."""
-    rgb, inside = resize(view.rgb, view.half_shape), view.inside[::2, ::2] > 0
+    rgb = resize(view.rgb, view.half_shape)
+    inside = cv2.erode(view.inside[::2, ::2], np.ones((7, 7))) > 0  # a blurred rim is no outline
     if not inside.any():
         return "it is a thin strip"
     # The median wipes out vessels and keeps outlines. Logarithms make the figures independent of exposure.

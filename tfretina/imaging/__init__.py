@@ -1,1 +1,1 @@
-"""Photos, labels, the field of view and the working frame. NumPy and OpenCV only."""
+"""Photos, labels, the field of view and the working frame. No model and no TensorFlow."""

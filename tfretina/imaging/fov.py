@@ -89,12 +89,13 @@ def _outline_within_surround(rgb: np.ndarray) -> np.ndarray:
 
 def _plain_area(rgb: np.ndarray, seed: tuple[int, int]) -> np.ndarray:
     """A flood that hardly grows when its tolerance doubles has met an edge. On the retina it keeps growing."""
+    is_black = rgb[seed[::-1]].max() < FLOOD_TOLERANCES[0]  # then it is no retina, however softly it ends
     last_area = 0
     for tolerance in FLOOD_TOLERANCES:
         flooded = np.zeros((rgb.shape[0] + 2, rgb.shape[1] + 2), np.uint8)
         flags = 4 | cv2.FLOODFILL_FIXED_RANGE | cv2.FLOODFILL_MASK_ONLY
         area = cv2.floodFill(rgb.copy(), flooded, seed, 0, [tolerance] * 3, [tolerance] * 3, flags)[0]
-        if 16 < area < 1.05 * last_area and area < 0.98 * rgb[..., 0].size:
+        if (area < 1.05 * last_area or (is_black and last_area)) and 16 < area < 0.98 * rgb[..., 0].size:
             plain = flooded[1:-1, 1:-1]
             # Smooth retina that a vessel fences off has the colour of the rest.
             if np.abs(np.subtract(cv2.mean(rgb, plain), cv2.mean(rgb, 1 - plain))).max() > 1.5 * tolerance:

@@ -81,10 +81,11 @@ def find_rim(rgb: np.ndarray) -> np.ndarray | None:
             continue
         ellipse, close = _settle(rgb, ellipse)
         support = close.on_edge.sum() / max(close.in_frame.sum(), 12)
-        if support > max(best_support, 0.3) and _has_surround(wide, ellipse.radius / min(rgb.shape[:2])):
+        if support > max(best_support, 0.3) and _has_surround(wide, strict=not _is_large(ellipse, rgb)):
             best, best_support = ellipse, support
         if best_support > 0.8:
             break
+    best = best or _blurred_rim(rgb, thumbnail, scale)
     if best is None:
         return None
     points, normals = best.points_and_normals(OUTLINE_DIRECTIONS)
@@ -97,11 +98,27 @@ def find_rim(rgb: np.ndarray) -> np.ndarray | None:
     return outline
 
 
+def _blurred_rim(rgb: np.ndarray, thumbnail: np.ndarray, scale: float) -> Ellipse | None:
+    """For a rim too soft for the usual probes. It must fill the picture, since an optic disc is as soft."""
+    for threshold in EDGE_THRESHOLDS:
+        ellipse = _guess_ellipse(thumbnail, threshold, scale)
+        if ellipse and _is_large(ellipse, rgb):
+            ellipse, probes = _refine(rgb, ellipse, 0.8 * scale)
+            if probes.on_edge.sum() > max(0.6 * probes.in_frame.sum(), 12) and _has_surround(probes, strict=True):
+                return ellipse
+    return None
+
+
 def _thumbnail(rgb: np.ndarray, scale: float) -> np.ndarray:
     """Four samples a pixel: the time does not grow with the photo."""
     size = max(round(rgb.shape[1] / scale), 1), max(round(rgb.shape[0] / scale), 1)
     samples = cv2.resize(rgb, (2 * size[0], 2 * size[1]), interpolation=cv2.INTER_NEAREST_EXACT)
     return cv2.resize(samples, size, interpolation=cv2.INTER_AREA)
+
+
+def _is_large(ellipse: Ellipse, rgb: np.ndarray) -> bool:
+    """Most fields are, and an optic disc hardly ever."""
+    return ellipse.radius > 0.38 * min(rgb.shape[:2])
 
 
 def _precision(ellipse: Ellipse) -> float:
@@ -202,7 +219,7 @@ def _probe(
     return Probes(shift * step, misses * step, in_frame, seen & (np.abs(misses) < 1.5), inner, outer)
 
 
-def _has_surround(probes: Probes, relative_radius: float) -> bool:
+def _has_surround(probes: Probes, strict: bool) -> bool:
     """Whether all is plain outside: not so round an optic disc, or one field of a montage."""
     inner, outer = probes.inner[probes.in_frame], probes.outer[probes.in_frame]
     if not probes.on_edge.any():
@@ -213,8 +230,8 @@ def _has_surround(probes: Probes, relative_radius: float) -> bool:
     retina_beyond = (_distance(outer, retina) < 0.6 * unlike_surround) & (_distance(outer, inner) < unlike_surround)
     if retina_beyond.mean() > 0.08:
         return False
-    # A dark surround may be noisy or unevenly lit. Round a small field, only a very dark one.
-    darkness, unevenness = (0.65, 0.08) if relative_radius > 0.38 else (0.3, 0.03)
+    # A dark surround may be noisy or unevenly lit. Where the rim is in doubt, only a very dark one.
+    darkness, unevenness = (0.3, 0.03) if strict else (0.65, 0.08)
     return _middle(unlike_surround) < (0.5 if surround.max() < darkness * retina.max() else unevenness) * contrast
 
 
@@ -240,7 +257,7 @@ def _shallow_cuts(rgb: np.ndarray, scale: float, ellipse: Ellipse) -> list[Cut]:
 def _deep_cuts(thumbnail: np.ndarray, scale: float, ellipse: Ellipse, outline: np.ndarray) -> list[Cut]:
     """Guesses at any angle: the straight edges that run most of the way across."""
     within = cv2.fillConvexPoly(np.zeros(thumbnail.shape[:2], np.uint8), (outline / scale).astype(np.int32), 255)
-    edges = cv2.Canny(thumbnail, 24, 48) & cv2.erode(within, np.ones((3, 3)), borderValue=255)
+    edges = cv2.bitwise_and(cv2.Canny(thumbnail, 24, 48), cv2.erode(within, np.ones((3, 3)), borderValue=255))
     lines = cv2.HoughLinesWithAccumulator(edges, 1, np.pi / 90, max(6, round(0.25 * ellipse.radius / scale)))
     if lines is None:
         return []
