@@ -8,6 +8,8 @@ import numpy as np
 from tfretina.imaging.fov import FieldOfView
 
 SIDE_MULTIPLE = 32
+RIM_PIXELS = 2
+"""Blacked out too: resizing mixes the surround into them, and a white one would draw a vessel along the rim."""
 
 
 def resize(image: np.ndarray, shape: tuple[int, int], enlarging: int = cv2.INTER_LINEAR) -> np.ndarray:
@@ -42,13 +44,14 @@ class Frame:
         return slice(top, bottom), slice(left, right)
 
     def field_mask(self) -> np.ndarray:
-        """The field of view in the working frame: uint8, 255 inside."""
+        """The field of view in the working frame, less its rim: uint8, 255 inside."""
         left, top, right, bottom = self.field.box
         scale = np.divide(self.shape[::-1], (right - left, bottom - top))
         outline = (self.field.outline - (left, top) + 0.5) * scale - 0.5
         fraction_bits = 4
         corners = np.rint(outline * 2**fraction_bits).astype(np.int32)
-        return cv2.fillPoly(np.zeros(self.shape, np.uint8), [corners], 255, shift=fraction_bits)
+        inside = cv2.fillPoly(np.zeros(self.shape, np.uint8), [corners], 255, shift=fraction_bits)
+        return cv2.erode(inside, np.ones((2 * RIM_PIXELS + 1,) * 2, np.uint8))
 
     def to_working(self, rgb: np.ndarray) -> np.ndarray:
         """A uint8 photo as the network sees it: cropped, resized, and black outside the field."""

@@ -28,7 +28,8 @@ def _module(x: Tensor, width: int, size: int, halve: bool = False) -> Tensor:
         x, halve = layers.MaxPooling2D(padding="same")(x), False
     strides = 2 if halve else 1
     x = batch_norm()(x)
-    shortcut = _conv(width, 1, strides, activation=None)(x)
+    # Pooled, not strided: the gradient of a narrow strided 1x1 convolution crashes TensorFlow's oneDNN.
+    shortcut = _conv(width, 1, activation=None)(layers.MaxPooling2D(padding="same")(x) if halve else x)
     if size > 1 and x.shape[-1] > 3:  # a quarter of RGB would be less than one channel
         x = batch_norm()(_conv(x.shape[-1] // 4, 1)(x))
     if size == 5:
@@ -57,5 +58,5 @@ def inception(mean: Sequence[float] = (128.0, 128.0, 128.0)) -> keras.Model:
     x = Standardize(list(mean), [1 / 64] * 3)(photo)
     opinions = batch_norm()(layers.Concatenate()([_unet(x, size) for size in (1, 3, 5)]))
     rare = keras.initializers.Constant(-2.0)
-    logits = layers.Conv2D(1, 1, kernel_initializer="he_normal", bias_initializer=rare, name="logits")(opinions)
+    logits = layers.Conv2D(1, 1, kernel_initializer="he_normal", bias_initializer=rare, name="last")(opinions)
     return vessel_network(photo, logits, "inception")

@@ -16,7 +16,7 @@ def photo_input() -> keras.KerasTensor:
 
 
 def vessel_network(photo: keras.KerasTensor, logits: keras.KerasTensor, name: str) -> keras.Model:
-    """`logits` must come from a layer of that name with a bias: the tuned threshold is folded into it."""
+    """`logits` must come from a convolution named `last`: the tuned threshold is folded into its bias."""
     return keras.Model(photo, layers.Activation("sigmoid", dtype="float32", name="probability")(logits), name=name)
 
 

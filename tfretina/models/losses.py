@@ -37,14 +37,22 @@ class _Loss(layers.Layer):
 
 
 @serializable
-class CrossEntropyDiceLoss(_Loss):
+class CrossEntropyLoss(_Loss):
+    """Binary cross-entropy, per pixel."""
+
+    def per_patch(self, logits: Tensor, vessels: Tensor, weight: Tensor) -> Tensor:
+        return _patch_mean(weight * ops.binary_crossentropy(vessels, logits, from_logits=True))
+
+
+@serializable
+class CrossEntropyDiceLoss(CrossEntropyLoss):
     """Cross-entropy plus `dice_weight` times a soft Dice loss."""
 
     def __init__(self, dice_weight: float = 0.5, **kwargs: Any) -> None:
         super().__init__(dice_weight=dice_weight, **kwargs)
 
     def per_patch(self, logits: Tensor, vessels: Tensor, weight: Tensor) -> Tensor:
-        cross_entropy = _patch_mean(weight * ops.binary_crossentropy(vessels, logits, from_logits=True))
+        cross_entropy = super().per_patch(logits, vessels, weight)
         probability = ops.sigmoid(logits)
         smoothing = 0.02  # keeps a patch with few or no vessels from dominating
         overlap = 2 * _patch_mean(weight * probability * vessels) + smoothing
@@ -100,6 +108,7 @@ class CascadeSupervisionLoss(_Loss):
 
 
 LOSSES: dict[str, type[_Loss]] = {
+    "cross_entropy": CrossEntropyLoss,
     "cross_entropy_dice": CrossEntropyDiceLoss,
     "euclidean": EuclideanLoss,
     "balanced": ClassBalancedCrossEntropy,
@@ -109,7 +118,7 @@ LOSSES: dict[str, type[_Loss]] = {
 def with_loss(network: keras.Model, loss: str = "cross_entropy_dice", **settings: Any) -> keras.Model:
     """A model from [photo, vessels, weight] to the loss, sharing `network`'s weights. Keras's `fit` takes it."""
     vessels, weight = (keras.Input((None, None, 1), name=name) for name in ("vessels", "weight"))
-    logits = network.get_layer("logits").output
+    logits = network.get_layer("probability").input
     if network.name == "bscn":
         value = CascadeSupervisionLoss(loss, **settings)([logits, *side_outputs(network).values()], vessels, weight)
     else:

@@ -7,7 +7,7 @@ uses plain 3x3 convolutions, which run near the processor's peak rate.
 from collections.abc import Sequence
 
 import keras
-from keras import layers
+from keras import layers, ops
 
 from tfretina.models.layers import (
     RelativeDarkness,
@@ -30,9 +30,9 @@ def _refine(x: Tensor, depth: int) -> Tensor:
 
 
 def mobile(
-    widths: Sequence[int] = (16, 32, 48, 64),
-    encoder_depths: Sequence[int] = (1, 1, 2, 2),
-    decoder_depths: Sequence[int] = (2, 1, 1),
+    widths: Sequence[int] = (16, 32, 64, 96),
+    encoder_depths: Sequence[int] = (1, 2, 2, 2),
+    decoder_depths: Sequence[int] = (2, 2, 1),
 ) -> keras.Model:
     """RGB (N, H, W, 3) from 0 to 255 to vessel probability (N, H, W, 1), at any size.
 
@@ -51,5 +51,6 @@ def mobile(
         x = layers.ReLU()(skip + ResizeLike()(_conv(x, skip.shape[-1], 1), skip))
         x = _refine(x, depth)
     rare = keras.initializers.Constant(-2.0)  # about one pixel in eight is vessel
-    logits = layers.Conv2DTranspose(1, 4, strides=2, padding="same", bias_initializer=rare, name="logits")(x)
+    # Four values a pixel, unfolded: XNNPACK spends as long on a transposed convolution as on all the rest.
+    logits = ops.depth_to_space(layers.Conv2D(4, 1, bias_initializer=rare, name="last")(x), 2)
     return vessel_network(photo, ResizeLike()(logits, photo), "mobile")  # resizes only odd sides

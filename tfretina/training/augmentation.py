@@ -48,9 +48,9 @@ def _jitter(photo: np.ndarray, field: np.ndarray, rng: Generator, strength: floa
 
 
 def _other_camera(photo: np.ndarray, field: np.ndarray, rng: Generator) -> np.ndarray:
-    if rng.random() < 0.25:
+    if rng.random() < 0.2:
         photo = hazards.lesions(photo, rng)
-    if rng.random() < 0.5:  # the other half stays near the real cameras, whose finest vessels need it
+    if rng.random() < 0.6:  # most patches stay near the real cameras, whose finest vessels need it
         photo = _jitter(photo, field, rng)
     else:
         photo = _jitter(photo, field, rng, strength=2.2)
@@ -73,7 +73,7 @@ def _bscn_look(photo: np.ndarray, field: np.ndarray, rng: Generator) -> np.ndarr
 
 AUGMENTATIONS = {
     "standard": Augmentation(_any_pose(1.25), _jitter),
-    "robust": Augmentation(_any_pose(1.5), _other_camera),
+    "robust": Augmentation(_any_pose(1.4), _other_camera),
     "bscn": Augmentation(_bscn_pose, _bscn_look),
     "jitter": Augmentation(_upright, _jitter),
     "none": Augmentation(_upright, lambda photo, field, rng: photo),

@@ -20,6 +20,8 @@ MEMORY_BYTES = 2**30
 """Photos beyond this go to a temporary folder."""
 MAX_VALIDATION_PHOTOS = 8
 """Of each set. More would slow every validation and barely steady it."""
+RIM_SHARE = 0.08
+"""A mask that leaves out less of the field than this only trims its rim, which must be learnt as background."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,10 @@ def _planes(example: Example, recipe: Recipe) -> tuple[np.ndarray, float]:
     zoom = max(1.0, max(frame.shape) / max(box))
     if zoom > 1:  # enlarge while cutting a patch: one interpolation blurs less than two
         frame = Frame(field, box)
-    masks = [example.vessels & field.mask, field.mask & ~example.fov]
+    unlabelled = field.mask & ~example.fov
+    if np.count_nonzero(unlabelled) < RIM_SHARE * np.count_nonzero(field.mask):
+        unlabelled[:] = False
+    masks = [example.vessels & field.mask, unlabelled]
     scaled = [resize(mask[frame.window].view(np.uint8) * np.uint8(255), frame.shape) for mask in masks]
     return np.stack([frame.to_working(example.image), cv2.merge([*scaled, frame.field_mask()])]), zoom
 
@@ -60,6 +65,7 @@ class Corpus:
         self.validation: list[Sequence[Example]] = []
         self.tuning: list[Sequence[Example]] = []
         self.records: list[TrainingSet] = []
+        self.unlabelled: list[str] = []
         self.digests: list[str] = []
         """Change with any photo or label, so that a run never resumes on other data."""
         for dataset in datasets:
@@ -84,17 +90,21 @@ class Corpus:
         given = dataset.splits.get("validation", [])
         sources, ids, fingerprints, people = [], [], [], []
         has_vessels, checksum = False, 0
-        for example in examples:
+        labelled = []
+        for index, example in enumerate(examples):
             if example.vessels is None:
-                raise TfretinaError(f"{dataset.name}: the training photo {example.id} has no label.")
+                self.unlabelled.append(f"{dataset.name} {example.id}")
+                continue
+            labelled.append(index)
             has_vessels |= bool(example.vessels.any())
             sources.append(self._store(*_planes(example, self._recipe)))
             ids.append(example.id)
             fingerprints.append(example.fingerprint)
-            people.append(example.subject or example.fingerprint)  # copies of a photo stay on one side
+            people.append(example.subject or fingerprints[-1])  # copies of a photo stay on one side
             checksum = zlib.crc32(fingerprints[-1].encode() + np.packbits(example.vessels).tobytes(), checksum)
         if not has_vessels:
             raise TfretinaError(f"{dataset.name}: every training label is empty.")
+        examples = _Picked(examples, labelled)
         held_out = [] if given else held_out_indices(people, self._recipe.validation_share)
         kept = [index for index in range(len(sources)) if index not in held_out]
         chosen = _Picked(given, _spread(range(len(given)))) if given else _Picked(examples, held_out)

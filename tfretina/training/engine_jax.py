@@ -16,7 +16,7 @@ class JaxEngine(Engine):
         if float(getattr(device, "compute_capability", 0)) >= 8:
             self.precision = "mixed_bfloat16"
         self.description = f"JAX on {device.device_kind}, {self.precision}, XLA"
-        self._update = jax.jit(self._pure_update)
+        self._update = jax.jit(self._pure_update, donate_argnums=0)
         self._values: Any = None  # ahead of the Keras variables, which are too slow to assign at each step
 
     @property

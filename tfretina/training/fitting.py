@@ -136,6 +136,8 @@ def _load_corpus(
     for record, sources in zip(corpus.records, corpus.sources, strict=True):
         held_out = len(record.validation_ids) or "too few photos to hold any out, so the same"
         observer.note(f"Data: {record.name}, {len(sources)} to train on and {held_out} to validate on")
+    if corpus.unlabelled:
+        observer.note(f"Left out, having no label: {', '.join(corpus.unlabelled)}")
     return corpus
 
 

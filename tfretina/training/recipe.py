@@ -34,7 +34,7 @@ class Recipe:
     steps: int = _between(1, 10**9, default=20_000)
     patch_pool: int = _between(0, 10**9, default=0)
     augmentation: str = _one_of("standard", "robust", "bscn", "jitter", "none")
-    loss: str = _one_of("cross_entropy_dice", "euclidean", "balanced")
+    loss: str = _one_of("cross_entropy_dice", "cross_entropy", "euclidean", "balanced")
     optimizer: str = _one_of("adamw", "sgd")
     learning_rate: float = _between(1e-9, 1e9, default=0.005)
     schedule: str = _one_of("cosine", "polynomial", "exponential")
@@ -44,7 +44,7 @@ class Recipe:
     validations: int = _between(1, 1000, default=10)
     threshold: str = _one_of("dice", "otsu")
     tile_stride: int = _between(0, 1024, default=0)
-    synthetic_share: float = _between(0.001, 1, default=0.1)
+    synthetic_share: float = _between(0.001, 1, default=0.05)
     network_options: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

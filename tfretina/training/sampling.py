@@ -17,11 +17,14 @@ Batch = tuple[np.ndarray, np.ndarray]
 """uint8 photos (N, P, P, 3), and uint8 targets (N, P, P, 2): vessels and loss weight, from 0 to 255."""
 
 
-def cut_patch(source: Source, centre: np.ndarray, pose: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """Both planes around `centre` (x, y from 0 to 1), after the 2x2 matrix `pose`."""
+def cut_patch(source: Source, pose: np.ndarray, size: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Both planes around a random point in the field of view, after the 2x2 matrix `pose`."""
     photo, maps = source.planes()
+    # A convex field fills at least half its box, so one of these falls inside.
+    points = (rng.uniform(0.03, 0.97, (16, 2)) * photo.shape[1::-1]).astype(int)
+    centre = points[maps[points[:, 1], points[:, 0], 2].argmax()]
     linear = np.linalg.inv(pose) / source.zoom
-    offset = np.rint(centre * photo.shape[1::-1] - linear @ np.full(2, (size - 1) / 2))
+    offset = np.rint(centre - linear @ np.full(2, (size - 1) / 2))
     matrix = np.column_stack([linear, offset])
     return (
         cv2.warpAffine(photo, matrix, (size, size), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP),
@@ -42,8 +45,9 @@ class Sampler:
         sources = self.corpus.sources[np.searchsorted(self.corpus.shares.cumsum()[:-1], place.random())]
         source = sources[place.integers(len(sources))]
         augmentation = AUGMENTATIONS[self.recipe.augmentation]
-        photo, maps = cut_patch(source, place.uniform(0.03, 0.97, 2), augmentation.pose(rng), self.recipe.patch_size)
+        photo, maps = cut_patch(source, augmentation.pose(rng), self.recipe.patch_size, place)
         vessels, unlabelled, field = cv2.split(maps)
+        vessels = cv2.addWeighted(vessels, 3, vessels, 0, -255)  # undoes the blur that interpolation gives a label
         return augmentation.look(photo, field, rng), cv2.merge([vessels, 255 - unlabelled])
 
     def batch(self, step: int, worker: int = 0, workers: int = 1) -> Batch:

@@ -53,5 +53,5 @@ def choose_threshold(segmenter: Segmenter, corpus: Corpus, method: str) -> tuple
 
 def move_cut(network: keras.Model, old: float, new: float) -> None:
     """Shift the last bias so that what had probability `old` gets probability `new`."""
-    bias = network.get_layer("logits").bias
+    bias = network.get_layer("last").bias
     bias.assign(bias + float(np.log(new / (1 - new)) - np.log(old / (1 - old))))
