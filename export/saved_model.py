@@ -5,7 +5,7 @@ from pathlib import Path
 import keras
 import tensorflow as tf
 
-from tfretina.imaging.frame import SIDE_MULTIPLE
+from tfretina.imaging.frame import RIM_PIXELS, SIDE_MULTIPLE
 from tfretina.inference.bundle import CARD_FILE
 from tfretina.inference.card import ModelCard
 
@@ -29,8 +29,8 @@ def save(network: keras.Model, card: ModelCard, folder: Path) -> None:
         size = tf.shape(field)[:2]
         shape = _working_shape(size, card)
         crop = tf.slice(photo, [start[0], start[1], 0], [size[0], size[1], 3])
-        frame = _resize(crop, shape) * tf.round(tf.image.resize(field, shape))
-        probability = tf.image.resize(run_network(frame[None])[OUTPUT_NAME][0], size) * field
+        less_rim = -tf.nn.max_pool2d(-tf.round(tf.image.resize(field[None], shape)), 2 * RIM_PIXELS + 1, 1, "SAME")
+        probability = tf.image.resize(run_network(_resize(crop, shape) * less_rim)[OUTPUT_NAME][0], size) * field
         margins = tf.stack([start, tf.shape(photo)[:2] - start - size], axis=1)
         return {OUTPUT_NAME: tf.pad(probability[..., 0], margins)}
 

@@ -2,6 +2,7 @@
 // A canvas would be shorter, but its resize filter differs from browser to browser.
 
 const SIDE_MULTIPLE = 32;
+const RIM_PIXELS = 2;
 
 /** The working [width, height]: the field's own size, held within the model's range. */
 export function workingSize({ width, height }, card) {
@@ -20,10 +21,16 @@ export function toWorking(crop, field, [width, height]) {
   }
   const { data } = resize(image, width, height, Uint8ClampedArray, 3);
   const [scaleX, scaleY] = [field.width / width, field.height / height];
+  const outwards = (place, side) => place + (2 * place < side ? -RIM_PIXELS : RIM_PIXELS);
+  const contains = (x, y) =>
+    field.contains(
+      field.left + (Math.min(Math.max(x, 0), width - 1) + 0.5) * scaleX - 0.5,
+      field.top + (Math.min(Math.max(y, 0), height - 1) + 0.5) * scaleY - 0.5,
+    );
   for (let y = 0, at = 0; y < height; y++) {
     for (let x = 0; x < width; x++, at += 3) {
-      const inside = field.contains(field.left + (x + 0.5) * scaleX - 0.5, field.top + (y + 0.5) * scaleY - 0.5);
-      if (!inside) data.fill(0, at, at + 3);
+      // The rim goes too. In a convex field, it is enough to look away from the middle.
+      if (!contains(outwards(x, width), outwards(y, height))) data.fill(0, at, at + 3);
     }
   }
   return data;

@@ -1,7 +1,7 @@
 // Reading an exported file's model card, and giving its graph another input size.
 // The numbers passed to `Table` are those of the fields in TFLite's schema.fbs.
 
-const [DEQUANTIZE, RESIZE_BILINEAR, TRANSPOSE_CONV] = [6, 23, 67];
+const [DEQUANTIZE, RESIZE_BILINEAR] = [6, 23];
 
 /** A FlatBuffers table. */
 class Table {
@@ -52,9 +52,9 @@ export function reshaped(buffer, width, height) {
   const sizes = new Map([[input, shapeOf(input)]]);
   for (const operator of graph.tables(3)) {
     const [code, inputs, [output]] = [codes[operator.integer(0)].integer(3), operator.array(1), operator.array(2)];
-    if (code === RESIZE_BILINEAR || code === TRANSPOSE_CONV) {
-      const index = tensors[inputs[code === RESIZE_BILINEAR ? 1 : 0]].integer(2);
-      const start = buffers[index].array(0, Uint8Array).byteOffset + (code === RESIZE_BILINEAR ? 0 : 4);
+    if (code === RESIZE_BILINEAR) {
+      const index = tensors[inputs[1]].integer(2);
+      const start = buffers[index].array(0, Uint8Array).byteOffset;
       sizes.set(-index, new Int32Array(model.view.buffer, start, 2)); // operators share these
     }
     if (code !== DEQUANTIZE || sizes.has(inputs[0])) sizes.set(output, shapeOf(output)); // not float16 weights

@@ -52,6 +52,7 @@ def fit(
       tfretina fit --dataset drive --manual-dir downloads --minutes 5 -o run
       tfretina fit --from fundus --dataset my_photos -o run
     """
+    from tfretina.inference.bundle import TFLITE_FILE
     from tfretina.training.recipe import load_recipe
 
     minutes = options.pop("minutes")
@@ -80,7 +81,11 @@ def fit(
         click.echo(
             f"Best validation Dice {best['validation_dice']:.4f}, at step {best['step']} of {outcome.progress.step}."
         )
-        click.echo(f"Next: tfretina predict --sample --model {shlex.quote(str(out))} -o out")
+        run = shlex.quote(str(out))
+        if (out / TFLITE_FILE).exists():
+            click.echo(f"Next: tfretina predict --sample --model {run} -o out")
+        else:
+            click.echo(f"Next, where TensorFlow is installed: tfretina export {run} -o {run}")
 
 
 def _given(options: dict[str, Any]) -> dict[str, Any]:

@@ -10,12 +10,6 @@ from tfretina.inference.card import ModelCard
 
 CARD_ENTRY = "tfretina"
 
-# Operators that take their output size as a constant: which input, and where its height and width lie.
-_SIZE_INPUTS = {
-    schema.BuiltinOperator.RESIZE_BILINEAR: (1, slice(0, 2)),
-    schema.BuiltinOperator.TRANSPOSE_CONV: (0, slice(1, 3)),
-}
-
 
 def _each(item: Callable, count: int) -> list:
     return [item(index) for index in range(count)]
@@ -24,10 +18,11 @@ def _each(item: Callable, count: int) -> list:
 def read_card(content: bytes) -> ModelCard:
     """Raises TfretinaError if the file was not exported by tfretina."""
     try:
-        model = schema.Model.GetRootAs(content) if schema.Model.ModelBufferHasIdentifier(content, 0) else None
-        for entry in _each(model.Metadata, model.MetadataLength()) if model else []:
-            if entry.Name() == CARD_ENTRY.encode():
-                return ModelCard.from_json(model.Buffers(entry.Buffer()).DataAsNumpy().tobytes())
+        if schema.Model.ModelBufferHasIdentifier(content, 0):
+            model = schema.Model.GetRootAs(content)
+            for entry in _each(model.Metadata, model.MetadataLength()):
+                if entry.Name() == CARD_ENTRY.encode():
+                    return ModelCard.from_json(model.Buffers(entry.Buffer()).DataAsNumpy().tobytes())
     except TfretinaError:
         raise
     except Exception as error:  # flatbuffers reads wherever a broken offset points
@@ -47,10 +42,9 @@ def reshaped(content: bytes, height: int, width: int) -> bytes:
     sizes = {graph.Inputs(0): graph.Tensors(graph.Inputs(0)).ShapeAsNumpy()[1:3]}
     for operator in _each(graph.Operators, graph.OperatorsLength()):
         code = model.OperatorCodes(operator.OpcodeIndex()).BuiltinCode()
-        if code in _SIZE_INPUTS:
-            position, place = _SIZE_INPUTS[code]
-            buffer = graph.Tensors(operator.Inputs(position)).Buffer()
-            sizes[-buffer] = model.Buffers(buffer).DataAsNumpy().view(np.int32)[place]  # operators share these
+        if code == schema.BuiltinOperator.RESIZE_BILINEAR:  # takes its size from a constant, which others may share
+            buffer = graph.Tensors(operator.Inputs(1)).Buffer()
+            sizes[-buffer] = model.Buffers(buffer).DataAsNumpy().view(np.int32)
         if code != schema.BuiltinOperator.DEQUANTIZE or operator.Inputs(0) in sizes:  # not float16 weights
             sizes[operator.Outputs(0)] = graph.Tensors(operator.Outputs(0)).ShapeAsNumpy()[1:3]
     for size in sizes.values():

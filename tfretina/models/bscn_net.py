@@ -78,7 +78,7 @@ def _side_outputs(stages: list[Tensor], photo: Tensor, direction: str) -> list[T
     return [layers.Identity(dtype="float32", name=f"side_{direction}_{n}")(x) for n, x in enumerate(scores, 1)]
 
 
-def bscn(width: float = 1.0, dilation_layers: int = 5, cascade: str = "both", imagenet: bool = False, small_start: bool = False) -> keras.Model:
+def bscn(width: float = 1.0, dilation_layers: int = 5, cascade: str = "both", imagenet: bool = False) -> keras.Model:
     """RGB (N, H, W, 3) from 0 to 255 to vessel probability (N, H, W, 1), at any size.
 
     Args:
@@ -86,7 +86,6 @@ def bscn(width: float = 1.0, dilation_layers: int = 5, cascade: str = "both", im
         dilation_layers: the paper's k. 0 leaves the dense dilated modules out.
         cascade: `both`, `l2h` (low to high), `h2l`, or `none` for independent side outputs.
         imagenet: start the backbone from ImageNet's VGG16, which is downloaded once. Needs width 1.
-        small_start: draw the other kernels with deviation 0.01, as BDCN does. The paper's SGD diverges without.
     """
     if cascade not in DIRECTIONS:
         raise UsageError(f"Unknown cascade {cascade!r}. Choose from: {', '.join(DIRECTIONS)}.")
@@ -111,10 +110,6 @@ def bscn(width: float = 1.0, dilation_layers: int = 5, cascade: str = "both", im
     sides = [side for direction in DIRECTIONS[cascade] for side in _side_outputs(stages, photo, direction)]
     fusion = layers.Conv2D(1, 1, kernel_initializer=keras.initializers.Constant(0.08), dtype="float32", name="last")
     network = vessel_network(photo, fusion(layers.Concatenate(dtype="float32")(sides)), "bscn")
-    if small_start:
-        for layer in network.layers:
-            if isinstance(layer, layers.Conv2D) and not layer.name.startswith(("vgg_", "last")):
-                layer.kernel.assign(keras.initializers.RandomNormal(0, 0.01)(layer.kernel.shape))
     if imagenet:
         vgg16.load_backbone(network)
     return network

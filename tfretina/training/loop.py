@@ -68,46 +68,39 @@ class Loop:
     score: Callable[[list[np.ndarray]], float]
     save: Callable[[Checkpoint], None]
     observer: Observer
+    _pending: SupportsFloat | None = None
     _losses: list[float] = field(default_factory=list)
 
     def run(self) -> bool:
         """Train until the budget is spent (True) or a signal comes (False); either way, end on a checkpoint."""
         engine, progress, chief = self.engine, self.checkpoint.progress, self.engine.worker == 0
         batches = self.sampler.batches(progress.step, engine.worker, engine.workers)
-        pending: SupportsFloat | None = None
         with _interruption() as interrupted, closing(batches):
-            saved = clock = time.monotonic()
+            saved, clock = time.monotonic(), None
             while True:
                 # The chief's clock rules, and any worker's signal stops them all.
                 done, stop = engine.sum_over_workers(np.array([self._done() * chief, interrupted.is_set()], float))
-                if done >= 1 or stop:
-                    break
                 if chief and self._validation_due(done):
                     self._validate()
-                if chief and time.monotonic() - saved > CHECKPOINT_SECONDS:
-                    self._save()
+                if chief and (done >= 1 or stop or time.monotonic() - saved > CHECKPOINT_SECONDS):
+                    self.checkpoint.state = self._finite(engine.state)
+                    self.save(self.checkpoint)
                     saved = time.monotonic()
+                if done >= 1 or stop:
+                    return bool(done >= 1)
                 asked = time.monotonic()
                 batch = next(batches)
                 waited = time.monotonic() - asked
                 loss = engine.step(batch, learning_rate(self.sampler.recipe, done))
+                self._collect_loss()  # that of the step before, so that the device never idles
+                self._pending = loss
                 progress.step += 1
-                now = time.monotonic()
-                # The first step compiles, which is not charged to the schedule. A loss is read a step
-                # late, so that the device never idles.
-                if pending is not None:
-                    progress.seconds += now - clock
+                before, clock = clock, time.monotonic()
+                if before:  # the first step compiles, which is not charged to the schedule
+                    progress.seconds += clock - before
                     progress.waiting_seconds += waited
-                    self._record(float(pending))
+                if self._losses:
                     self.observer.stepped(progress, self._done(), self._losses[-1])
-                clock, pending = now, loss
-            if pending is not None:
-                self._record(float(pending))
-            if chief and done >= 1 and self._losses:
-                self._validate()
-            if chief:
-                self._save()
-        return bool(done >= 1)
 
     def _done(self) -> float:
         progress = self.checkpoint.progress
@@ -115,9 +108,11 @@ class Loop:
             return progress.step / self.sampler.recipe.steps
         return min(1, progress.seconds / (60 * self.minutes))
 
-    def _record(self, loss: float) -> None:
-        self._require_finite(math.isfinite(loss))
-        self._losses.append(loss)
+    def _collect_loss(self) -> None:
+        if self._pending is not None:
+            self._losses.append(float(self._pending))
+            self._pending = None
+            self._require_finite(math.isfinite(self._losses[-1]))
 
     def _require_finite(self, finite: bool) -> None:
         if not finite:
@@ -129,11 +124,12 @@ class Loop:
     def _validation_due(self, done: float) -> bool:
         progress, count = self.checkpoint.progress, self.sampler.recipe.validations
         last = progress.history[-1] if progress.history else {"step": 0, "done": 0}
-        return (
+        if self._pending is None:  # nothing learnt since the checkpoint
+            return False
+        return done >= 1 or (
             int(done * count) > int(last["done"] * count)
             and progress.step - last["step"] >= MIN_STEPS_BETWEEN_VALIDATIONS
             and (self.minutes is None or progress.validation_seconds <= MAX_VALIDATION_SHARE * progress.seconds)
-            and bool(self._losses)
         )
 
     def _finite(self, variables: list) -> list[np.ndarray]:
@@ -143,6 +139,7 @@ class Loop:
 
     def _validate(self) -> None:
         progress, started = self.checkpoint.progress, time.monotonic()
+        self._collect_loss()
         weights = self._finite(self.engine.network.weights)
         row = {
             "step": progress.step,
@@ -158,7 +155,3 @@ class Loop:
         self._losses.clear()
         progress.validation_seconds += time.monotonic() - started
         self.observer.validated(row)
-
-    def _save(self) -> None:
-        self.checkpoint.state = self._finite(self.engine.state)
-        self.save(self.checkpoint)

@@ -1,0 +1,154 @@
+import csv
+import errno
+import json
+import shutil
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from tiny_runs import TINY, weights_of, write_dataset
+
+from tfretina import Segmenter, TfretinaError
+from tfretina.cli import main
+from tfretina.data.synthetic import generate
+from tfretina.inference.bundle import open_model
+from tfretina.models import load_network
+from tfretina.training import fitting, loop
+from tfretina.training.fitting import fit
+from tfretina.training.recipe import load_recipe
+from tfretina.training.run_folder import RunFolder
+from tfretina.training.validation import keras_segmenter
+
+
+def invoke(*arguments):
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_a_run_folder_is_complete(tiny_run):
+    names = {"model.json", "model.keras", "model.tflite", "history.csv", "curves.png", "validation.png"}
+    assert {name for name in contents(tiny_run) if name[0] != "."} == {*names, "run.json", "recipe.toml"}
+    history = list(csv.DictReader((tiny_run / "history.csv").read_text().splitlines()))
+    assert [row["step"] for row in history] == ["20", "40", "60"]
+    assert float(history[-1]["loss"]) < float(history[0]["loss"])
+    assert load_recipe(str(tiny_run / "recipe.toml")) == TINY
+    assert "keras" in json.loads((tiny_run / "run.json").read_text())["versions"]
+
+
+def test_keras_and_tflite_agree_with_the_threshold_folded_in(tiny_run):
+    files, photo = open_model(tiny_run), generate(9, 192).image
+    assert files.card.threshold == 0.5 != files.card.tuned_threshold
+    assert len(files.card.training_sets[0].validation_ids) == 1
+    expected = keras_segmenter(load_network(files.keras), files.card).segment(photo)
+    np.testing.assert_allclose(Segmenter.load(tiny_run).segment(photo).probability, expected.probability, atol=1e-4)
+    assert expected.mask.any()
+
+
+def test_a_finished_run_is_left_alone(tiny_dataset, tiny_run, tmp_path):
+    before = contents(tiny_run)
+    assert fit([tiny_dataset], tiny_run, TINY).progress.step == 60
+    with pytest.raises(TfretinaError, match=r"another run \(seed 0, not 1\)"):
+        fit([tiny_dataset], tiny_run, TINY, seed=1)
+    relabelled = shutil.copytree(tiny_dataset, tmp_path / tiny_dataset.name)
+    shutil.copy(relabelled / "labels/0.png", relabelled / "labels/1.png")
+    with pytest.raises(TfretinaError, match=r"another run \(datasets"):
+        fit([relabelled], tiny_run, TINY)
+    assert contents(tiny_run) == before
+
+
+def test_a_worse_later_model_never_replaces_the_best(tiny_dataset, tmp_path, monkeypatch):
+    scores, kernels = iter([0.5, 0.9, 0.7]), []
+    monkeypatch.setattr(fitting, "validation_dice", lambda *_: next(scores))
+
+    def watching(network, card):
+        monkeypatch.setattr(loop.Observer, "validated", lambda *_: kernels.append(network.get_weights()[0]))
+        return keras_segmenter(network, card)
+
+    monkeypatch.setattr(fitting, "keras_segmenter", watching)
+    fit([tiny_dataset], tmp_path, TINY)
+    assert [np.array_equal(weights_of(tmp_path)[0], kernel) for kernel in kernels] == [False, True, False]
+
+
+def test_a_diverging_run_stops_and_keeps_a_finite_checkpoint(tiny_dataset, tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    with pytest.raises(TfretinaError, match="NaN"):
+        fit([tiny_dataset], tmp_path, TINY.changed({"optimizer": "sgd", "learning_rate": 1e9}))
+    assert all(np.isfinite(array).all() for array in RunFolder(tmp_path).load().state)
+
+
+def test_a_full_disk_keeps_the_last_checkpoint(tiny_dataset, tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    room = iter([True] * 5)
+
+    def fsync(_):
+        if not next(room, False):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", fsync)
+    with pytest.raises(TfretinaError, match="disk is full"):
+        fit([tiny_dataset], tmp_path, TINY)
+    assert RunFolder(tmp_path).load().progress.step == 4
+
+
+def test_minutes_hold_the_whole_schedule_and_tensorboard_logs_it(tiny_dataset, tmp_path):
+    (tmp_path / "tiny.toml").write_text(TINY.to_toml())
+    run = tmp_path / "run"
+    options = ["--recipe", tmp_path / "tiny.toml", "--minutes", 0.01, "--tensorboard"]
+    result = invoke("fit", "--dataset", tiny_dataset, *options, "-o", run)
+    assert result.output.startswith("Devices: TensorFlow")
+    assert json.loads((run / "run.json").read_text())["result"]["history"][-1]["learning_rate"] == 0
+    assert any((run / "tensorboard").iterdir())
+
+
+def test_fine_tuning_on_one_photo_starts_from_the_model(tiny_run, tmp_path):
+    recipe = load_recipe(start_from=tiny_run).changed({"steps": 1, "patch_size": 32})
+    fit([write_dataset(tmp_path / "few", count=1)], tmp_path / "run", recipe, start_from=tiny_run)
+    np.testing.assert_allclose(weights_of(tmp_path / "run")[0], weights_of(tiny_run)[0], atol=1e-3)
+    card = open_model(tmp_path / "run").card
+    assert [len(entry.ids) for entry in card.training_sets] == [4, 1]
+    assert card.max_size == TINY.max_size
+
+
+def test_bscn_trains_on_tensorflow_and_draws_its_maps(tiny_dataset, tiny_run, tmp_path):
+    (tmp_path / "small.toml").write_text("min_size = 64\nmax_size = 64\npatch_size = 32")
+    options = ["--model", "bscn", "--width", 0.125, "--dilation-layers", 1, "--recipe", tmp_path / "small.toml"]
+    assert invoke("fit", "--dataset", tiny_dataset, *options, "--steps", 2, "-o", tmp_path / "run").exit_code == 0
+    assert invoke("maps", tmp_path / "run", "-o", tmp_path / "maps.png").exit_code == 0
+    assert (tmp_path / "maps.png").stat().st_size > 10_000
+    assert "no side outputs" in invoke("maps", tiny_run, "-o", tmp_path / "none.png").output
+
+
+def test_inception_trains_on_tensorflow(tiny_dataset, tmp_path):
+    # At this patch size a strided 1x1 convolution would crash oneDNN.
+    recipe = load_recipe(network="inception").changed({"steps": 2, "min_size": 64, "max_size": 64, "batch_size": 4})
+    assert np.isfinite(fit([tiny_dataset], tmp_path, recipe).progress.best["loss"])
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "message"),
+    [
+        (["--dataset", "drve"], 2, "drive, stare"),
+        (["--model", "unet"], 2, "mobile"),
+        (["--recipe", "paper"], 2, "default, bundled"),
+        (["--minutes", "1", "--steps", "5"], 2, "either"),
+        (["--minutes", "nan"], 2, "positive"),
+        (["--width", "0.5"], 2, "--model bscn"),
+        (["--from", "nowhere"], 1, "does not exist"),
+        (["--from", "fundus", "--model", "bscn"], 2, "disagree"),
+        (["--strategy", "multi-worker"], 2, "TF_CONFIG"),
+    ],
+)
+def test_wrong_usage_gets_one_message_and_writes_nothing(tmp_path, options, status, message):
+    result = invoke("fit", *options, "-o", tmp_path / "run")
+    assert (result.exit_code, message in result.output) == (status, True), result.output
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_folder_of_other_files_is_refused(tmp_path):
+    (tmp_path / "model.keras").write_text("mine")
+    result = invoke("fit", "-o", tmp_path)
+    assert (result.exit_code, "already holds other files" in result.output) == (1, True)
+    assert contents(tmp_path) == {"model.keras": b"mine"}
