@@ -7,15 +7,13 @@ Times include the start of the process. Linux and macOS only.
 """
 
 import itertools
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import click
 import cv2
+from measuring import model_option, run_tfretina
 
 from tfretina.imaging.inputs import find_files
 
@@ -29,24 +27,10 @@ def decoding_seconds(photos: list[Path]) -> float:
     return (time.perf_counter() - start) / len(photos)
 
 
-def run_predict(arguments: list[str | Path]) -> tuple[float, float, float]:
-    """Wall seconds, processor seconds and peak megabytes."""
-    start = time.perf_counter()
-    command = [sys.executable, "-m", "tfretina", "predict", *arguments]
-    with tempfile.TemporaryFile("w+") as log:
-        process = subprocess.Popen(command, stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            log.seek(0)
-            raise click.ClickException(f"predict failed:\n{log.read()}")
-    megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, megabytes
-
-
 @click.command(help=__doc__)
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--photos", "counts", type=click.IntRange(1), multiple=True, help="Repeat the photos up to this number.")
-@click.option("--model", help="A run folder or a .tflite, in place of the bundled model.")
+@model_option
 def main(folder: Path, counts: tuple[int, ...], model: str | None) -> None:
     photos = find_files([folder], {".jpg", ".jpeg"})
     if not photos:
@@ -63,7 +47,9 @@ def main(folder: Path, counts: tuple[int, ...], model: str | None) -> None:
                 (cohort / f"{number}.jpg").symlink_to(photo.resolve())
             runs = {"masks": ["-o", plain], "--measure": ["--measure", "-o", measured], "run again": ["-o", plain]}
             for name, options in runs.items():
-                wall, processor, peak = run_predict([cohort, *options, *(["--model", model] if model else [])])
+                wall, processor, peak = run_tfretina(
+                    "predict", cohort, *options, *(["--model", model] if model else [])
+                )
                 click.echo(
                     f"| {count} | {name} | {wall / count * 1000:.1f} | {wall / count / decoding:.2f} "
                     f"| {count / wall:.1f} | {processor / count * 1000:.1f} | {peak:.0f} |"

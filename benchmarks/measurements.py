@@ -6,12 +6,12 @@ python benchmarks/measurements.py --manual-dir DIR     and the test halves of th
 
 import sys
 from collections import defaultdict
-from collections.abc import Iterable
 from pathlib import Path
 
 import click
 import cv2
 import numpy as np
+from measuring import DATASETS, manual_dir_option, model_option, print_table
 
 from tfretina import Segmenter
 from tfretina.data.sources import open_dataset
@@ -20,7 +20,6 @@ from tfretina.morphometry import measure
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from drawn_shapes import SHAPES
 
-DATASETS = {"drive": "DRIVE", "stare": "STARE", "chase_db1": "CHASE_DB1", "hrf": "HRF", "iostar": "IOSTAR"}
 WIDTHS = (5, 6, 9, 14)
 ROTATIONS = range(0, 180, 7)
 COLUMNS = [
@@ -28,12 +27,6 @@ COLUMNS = [
     *("tortuosity", "tortuosity_curvature_per_px", "fractal_dimension"),
     *("segments", "junctions", "bifurcations", "crossings", "branch_angle_mean_deg", "branch_angle_sd_deg"),
 ]
-
-
-def print_table(title: str, header: list[str], rows: Iterable[list[str]]) -> None:
-    print(f"\n{title}\n")
-    for row in (header, ["---"] * len(header), *rows):
-        print(f"| {' | '.join(row)} |")
 
 
 def median_and_worst(errors: np.ndarray) -> str:
@@ -52,7 +45,7 @@ def drawn_shapes() -> None:
                     errors[column] += [summary[column] / value - 1] if value else []
         rows.append([name, *(median_and_worst(np.array(values)) for values in errors.values())])
     title = f"Error on drawn shapes, median / worst: widths of {WIDTHS} px, each at {len(ROTATIONS)} rotations."
-    print_table(title, ["Shape", *(f"`{column}`" for column in truth)], rows)
+    print_table(["Shape", *(f"`{column}`" for column in truth)], rows, title)
 
 
 def diagonal_lines() -> None:
@@ -62,7 +55,7 @@ def diagonal_lines() -> None:
         ["Pixels over length", *(f"{mask.sum() / line.length:.2f}" for mask in masks)],
         ["`width_mean_px`", *(f"{measure(mask).summary['width_mean_px']:.2f}" for mask in masks)],
     ]
-    print_table("A straight line at exactly 45°.", ["Drawn width", *map(str, WIDTHS)], rows)
+    print_table(["Drawn width", *map(str, WIDTHS)], rows, "A straight line at exactly 45°.")
 
 
 def icc(first: np.ndarray, second: np.ndarray) -> float:
@@ -92,7 +85,8 @@ def rotated(mask: np.ndarray, degrees: float = 30) -> np.ndarray:
 def real_sets(model: str | None, manual_dir: Path) -> None:
     segmenter = Segmenter.load(model)
     agreements, changes = {}, {}
-    for name, title in DATASETS.items():
+    for name in DATASETS:
+        title = name.upper()
         raters = defaultdict(list)
         for example in open_dataset(name, manual_dir).splits["test"]:
             raters["label"].append(figures(example.vessels, example.fov))
@@ -111,12 +105,12 @@ def real_sets(model: str | None, manual_dir: Path) -> None:
         ("Agreement with the first observer on the test photos: ICC, bias.", agreements),
     ):
         rows = [[f"`{column}`", *row] for column, *row in zip(COLUMNS, *cells.values(), strict=True)]
-        print_table(title, ["Measurement", *cells], rows)
+        print_table(["Measurement", *cells], rows, title)
 
 
 @click.command(help=__doc__.splitlines()[0])
-@click.option("--manual-dir", type=click.Path(exists=True, path_type=Path), help="The datasets' archives.")
-@click.option("--model", help="A run folder or a .tflite. By default, the bundled model.")
+@manual_dir_option
+@model_option
 @click.option("--shapes/--no-shapes", default=True, help="Whether to measure the drawn shapes.")
 def main(manual_dir: Path | None, model: str | None, shapes: bool) -> None:
     if shapes:

@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import click
+from measuring import DATASETS, manual_dir_option, model_option, print_table
 
 from tfretina import Segmenter
 from tfretina.cli.quiet import silence_libraries
@@ -15,12 +16,11 @@ from tfretina.evaluation.histogram import ScoreHistogram
 from tfretina.export import export_model
 
 PRECISIONS = {"float32": "none", "float16": "float16", "int8": "int8"}
-DATASETS = ["drive", "stare", "chase_db1", "hrf", "iostar"]
 
 
 @click.command(help=__doc__)
-@click.option("--manual-dir", type=click.Path(exists=True, path_type=Path), help="The folder with the sets' archives.")
-@click.option("--model", help="A run folder. By default, the bundled model.")
+@manual_dir_option
+@model_option
 def main(manual_dir: Path | None, model: str | None) -> None:
     silence_libraries()
     rows, segmenters = {}, {}
@@ -37,9 +37,7 @@ def main(manual_dir: Path | None, model: str | None) -> None:
         for precision, score in scores.items():
             change = f" ({score.dice() - scores['float32'].dice():+.4f})" if precision != "float32" else ""
             rows[precision].append(f"{score.dice():.4f}{change}")
-    header = ["Precision", "Size", *map(str.upper, DATASETS)]
-    for row in [header, ["---"] * len(header), *rows.values()]:
-        click.echo(f"| {' | '.join(row)} |")
+    print_table(["Precision", "Size", *map(str.upper, DATASETS)], rows.values())
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import numpy as np
 
 from tfretina.errors import TfretinaError, UsageError
 from tfretina.imaging.fov import find_fov
-from tfretina.imaging.frame import SIDE_MULTIPLE, Frame
+from tfretina.imaging.frame import MARGIN, SIDE_MULTIPLE, Frame
 from tfretina.imaging.photos import read_photo, sample_photo_path
 from tfretina.imaging.writing import write_image
 from tfretina.inference.bundle import TFLITE_FILE, open_model
@@ -78,7 +78,7 @@ def _write(
     network = load_network(weights)
     # The sample photo, never the user's: the golden input goes into an app's repository.
     sample = read_photo(sample_photo_path()).rgb
-    frame = Frame(find_fov(sample), (input_size(card), input_size(card))).to_working(sample)
+    frame = Frame(find_fov(sample), (input_size(card) - 2 * MARGIN,) * 2, MARGIN).to_working(sample)
     expected = checks.keras_probability(network, frame)
     reports = []
     if tflite:

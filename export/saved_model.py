@@ -5,7 +5,7 @@ from pathlib import Path
 import keras
 import tensorflow as tf
 
-from tfretina.imaging.frame import RIM_PIXELS, SIDE_MULTIPLE
+from tfretina.imaging.frame import MARGIN, RIM_PIXELS, SIDE_MULTIPLE
 from tfretina.inference.bundle import CARD_FILE
 from tfretina.inference.card import ModelCard
 
@@ -27,10 +27,12 @@ def save(network: keras.Model, card: ModelCard, folder: Path) -> None:
     def segment(photo: tf.Tensor) -> dict[str, tf.Tensor]:
         start, field = _find_field(photo)
         size = tf.shape(field)[:2]
-        shape = _working_shape(size, card)
+        shape = _working_shape(size, card) - 2 * MARGIN
         crop = tf.slice(photo, [start[0], start[1], 0], [size[0], size[1], 3])
-        less_rim = -tf.nn.max_pool2d(-tf.round(tf.image.resize(field[None], shape)), 2 * RIM_PIXELS + 1, 1, "SAME")
-        probability = tf.image.resize(run_network(_resize(crop, shape) * less_rim)[OUTPUT_NAME][0], size) * field
+        inside = _bordered(tf.round(tf.image.resize(field[None], shape)), RIM_PIXELS)
+        less_rim = -tf.nn.max_pool2d(-inside, 2 * RIM_PIXELS + 1, 1, "VALID")
+        working = run_network(_bordered(_resize(crop, shape) * less_rim, MARGIN))[OUTPUT_NAME]
+        probability = tf.image.resize(working[0, MARGIN:-MARGIN, MARGIN:-MARGIN], size) * field
         margins = tf.stack([start, tf.shape(photo)[:2] - start - size], axis=1)
         return {OUTPUT_NAME: tf.pad(probability[..., 0], margins)}
 
@@ -40,6 +42,10 @@ def save(network: keras.Model, card: ModelCard, folder: Path) -> None:
     tf.saved_model.save(module, str(folder), {"serving_default": segment, "network": run_network})
     (folder / "assets.extra").mkdir()
     (folder / "assets.extra" / CARD_FILE).write_text(public_card(card).to_json())
+
+
+def _bordered(images: tf.Tensor, pixels: int) -> tf.Tensor:
+    return tf.pad(images, [[0, 0], [pixels, pixels], [pixels, pixels], [0, 0]])
 
 
 def _find_field(photo: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

@@ -2,6 +2,7 @@
 // A canvas would be shorter, but its resize filter differs from browser to browser.
 
 const SIDE_MULTIPLE = 32;
+const MARGIN = 8;
 const RIM_PIXELS = 2;
 
 /** The working [width, height]: the field's own size, held within the model's range. */
@@ -14,7 +15,8 @@ export function workingSize({ width, height }, card) {
 const roundToEven = (value) => (value % 2 === 0.5 ? Math.floor(value) : Math.round(value));
 
 /** RGB bytes of the field's box at the working size, black outside the field. `crop` is the box's ImageData. */
-export function toWorking(crop, field, [width, height]) {
+export function toWorking(crop, field, size) {
+  const [width, height] = size.map((side) => side - 2 * MARGIN);
   let image = { data: crop.data, width: crop.width, height: crop.height, channels: 4 };
   while (image.width >= 2 * width && image.height >= 2 * height) {
     image = resize(image, image.width >> 1, image.height >> 1, Uint8ClampedArray, 3);
@@ -23,21 +25,29 @@ export function toWorking(crop, field, [width, height]) {
   const [scaleX, scaleY] = [field.width / width, field.height / height];
   const outwards = (place, side) => place + (2 * place < side ? -RIM_PIXELS : RIM_PIXELS);
   const contains = (x, y) =>
-    field.contains(
-      field.left + (Math.min(Math.max(x, 0), width - 1) + 0.5) * scaleX - 0.5,
-      field.top + (Math.min(Math.max(y, 0), height - 1) + 0.5) * scaleY - 0.5,
-    );
+    x >= 0 && y >= 0 && x < width && y < height &&
+    field.contains(field.left + (x + 0.5) * scaleX - 0.5, field.top + (y + 0.5) * scaleY - 0.5);
   for (let y = 0, at = 0; y < height; y++) {
     for (let x = 0; x < width; x++, at += 3) {
       // The rim goes too. In a convex field, it is enough to look away from the middle.
       if (!contains(outwards(x, width), outwards(y, height))) data.fill(0, at, at + 3);
     }
   }
-  return data;
+  const framed = new Uint8ClampedArray(3 * size[0] * size[1]);
+  for (let y = 0; y < height; y++) {
+    framed.set(data.subarray(3 * width * y, 3 * width * (y + 1)), 3 * (size[0] * (y + MARGIN) + MARGIN));
+  }
+  return framed;
 }
 
 /** The probabilities at the size of the field's box. */
-export function toBox(data, field, [width, height]) {
+export function toBox(framed, field, size) {
+  const [width, height] = size.map((side) => side - 2 * MARGIN);
+  const data = new Float32Array(width * height);
+  for (let y = 0; y < height; y++) {
+    const start = size[0] * (y + MARGIN) + MARGIN;
+    data.set(framed.subarray(start, start + width), width * y);
+  }
   return resize({ data, width, height, channels: 1 }, field.width, field.height, Float32Array, 1).data;
 }
 

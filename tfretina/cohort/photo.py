@@ -56,7 +56,7 @@ def _analyse(path: str, record: Record, segmenter: Segmenter, settings: Settings
     if is_blank(view):
         raise _UnusablePhotoError("The picture is blank.")
     result = segmenter.segment(photo.rgb, field)
-    has_tree = shows_vessel_tree(view, result.working_probability)
+    has_tree = shows_vessel_tree(view, result.frame.without_margin(result.working_probability))
     doubt = why_not_fundus(view, field.has_rim, has_tree)
     if not doubt and has_other_fields(photo.rgb, field):
         doubt = "it shows several pictures, each of which needs a file of its own"

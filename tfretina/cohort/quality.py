@@ -23,7 +23,7 @@ class View:
 
     @classmethod
     def of(cls, rgb: np.ndarray, field: FieldOfView) -> "View":
-        frame = Frame.around(field, VIEW_SIZE, VIEW_SIZE)
+        frame = Frame.around(field, VIEW_SIZE, VIEW_SIZE, margin=0)
         return cls(frame.to_working(rgb), cv2.erode(frame.field_mask(), np.ones((29, 29)), borderValue=0))
 
     @property

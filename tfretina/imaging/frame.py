@@ -8,6 +8,8 @@ import numpy as np
 from tfretina.imaging.fov import FieldOfView
 
 SIDE_MULTIPLE = 32
+MARGIN = 8
+"""Black pixels round the field's box. Without them, a sliver of surround at the edge looks like a vessel."""
 RIM_PIXELS = 2
 """Blacked out too: resizing mixes the surround into them, and a white one would draw a vessel along the rim."""
 
@@ -25,17 +27,18 @@ def resize(image: np.ndarray, shape: tuple[int, int], enlarging: int = cv2.INTER
 class Frame:
     field: FieldOfView
     shape: tuple[int, int]
-    """(height, width) of the working frame, which the field's box fills."""
+    """(height, width) that the field's box is resized to."""
+    margin: int = 0
 
     @classmethod
-    def around(cls, field: FieldOfView, min_size: int, max_size: int) -> "Frame":
-        """Keep the field's own diameter, held between the two sizes."""
+    def around(cls, field: FieldOfView, min_size: int, max_size: int, margin: int = MARGIN) -> "Frame":
+        """Keep the field's own diameter, held between the two sizes, which include the margin."""
         left, top, right, bottom = field.box
         scale = min(max(field.diameter, min_size), max_size) / field.diameter
         height, width = (
             max(1, round(side * scale / SIDE_MULTIPLE)) * SIDE_MULTIPLE for side in (bottom - top, right - left)
         )
-        return cls(field, (height, width))
+        return cls(field, (height - 2 * margin, width - 2 * margin), margin)
 
     @property
     def window(self) -> tuple[slice, slice]:
@@ -44,23 +47,27 @@ class Frame:
         return slice(top, bottom), slice(left, right)
 
     def field_mask(self) -> np.ndarray:
-        """The field of view in the working frame, less its rim: uint8, 255 inside."""
+        """The field of view at `shape`, less its rim: uint8, 255 inside."""
         left, top, right, bottom = self.field.box
         scale = np.divide(self.shape[::-1], (right - left, bottom - top))
         outline = (self.field.outline - (left, top) + 0.5) * scale - 0.5
         fraction_bits = 4
         corners = np.rint(outline * 2**fraction_bits).astype(np.int32)
         inside = cv2.fillPoly(np.zeros(self.shape, np.uint8), [corners], 255, shift=fraction_bits)
-        return cv2.erode(inside, np.ones((2 * RIM_PIXELS + 1,) * 2, np.uint8))
+        return cv2.erode(inside, np.ones((2 * RIM_PIXELS + 1,) * 2, np.uint8), borderValue=0)
 
     def to_working(self, rgb: np.ndarray) -> np.ndarray:
         """A uint8 photo as the network sees it: cropped, resized, and black outside the field."""
-        return cv2.copyTo(resize(rgb[self.window], self.shape), self.field_mask())
+        inside = cv2.copyTo(resize(rgb[self.window], self.shape), self.field_mask())
+        return cv2.copyMakeBorder(inside, self.margin, self.margin, self.margin, self.margin, cv2.BORDER_CONSTANT)
+
+    def without_margin(self, working: np.ndarray) -> np.ndarray:
+        return working[self.margin :, self.margin :][: self.shape[0], : self.shape[1]]
 
     def to_photo(self, values: np.ndarray) -> np.ndarray:
         """A float32 map of the working frame at the photo's size, 0 outside the field."""
         photo = np.zeros(self.field.shape, np.float32)
         box = photo[self.window]
-        cv2.resize(values, box.shape[::-1], dst=box, interpolation=cv2.INTER_LINEAR)
+        cv2.resize(self.without_margin(values), box.shape[::-1], dst=box, interpolation=cv2.INTER_LINEAR)
         np.multiply(box, self.field.mask[self.window], out=box)
         return photo

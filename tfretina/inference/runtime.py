@@ -1,6 +1,11 @@
 """A `.tflite` model on LiteRT with XNNPACK."""
 
+import os
+import sys
+import tempfile
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import cv2
 import numpy as np
@@ -8,6 +13,22 @@ from ai_edge_litert.interpreter import Interpreter
 
 from tfretina.errors import TfretinaError
 from tfretina.inference.flatbuffer import reshaped
+
+_first_interpreter = threading.Lock()
+
+
+@contextmanager
+def _without_greeting() -> Iterator[None]:
+    """XNNPACK announces itself on descriptor 2, once in a process, and LiteRT has no switch for that."""
+    if not (sys.__stderr__ and _first_interpreter.acquire(blocking=False)):
+        yield
+        return
+    with os.fdopen(os.dup(2)) as original, tempfile.TemporaryFile() as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(original.fileno(), 2)
 
 
 class Runtime:
@@ -34,7 +55,8 @@ class Runtime:
     def _interpreter(self, height: int, width: int) -> Interpreter:
         try:
             interpreter = Interpreter(model_content=reshaped(self._content, height, width), num_threads=self._threads)
-            interpreter.allocate_tensors()
+            with _without_greeting():
+                interpreter.allocate_tensors()
         except (ValueError, RuntimeError) as error:
             raise TfretinaError(f"LiteRT cannot run the model; export it again. ({error})") from error
         return interpreter

@@ -22,9 +22,9 @@ class Segmentation:
     """One photo's result. The maps have the upright photo's size and are computed when first read."""
 
     def __init__(self, frame: Frame, probability: np.ndarray, spread: np.ndarray | None, threshold: float) -> None:
-        self.field = frame.field
+        self.frame, self.field = frame, frame.field
         self.working_probability = probability
-        self._frame, self._spread, self._threshold = frame, spread, threshold
+        self._spread, self._threshold = spread, threshold
         # Not functools.cached_property, whose lock in Python 3.11 makes all threads take turns.
         self._probability: np.ndarray | None = None
         self._mask: np.ndarray | None = None
@@ -33,7 +33,7 @@ class Segmentation:
     def probability(self) -> np.ndarray:
         """float32 (H, W) from 0 to 1, and 0 outside the field of view."""
         if self._probability is None:
-            self._probability = self._frame.to_photo(self.working_probability)
+            self._probability = self.frame.to_photo(self.working_probability)
         return self._probability
 
     @property
@@ -51,7 +51,7 @@ class Segmentation:
     @property
     def uncertainty(self) -> np.ndarray | None:
         """float32 (H, W) from 0 to 1: the highest minus the lowest of the four flips. None without `flips`."""
-        return None if self._spread is None else self._frame.to_photo(self._spread)
+        return None if self._spread is None else self.frame.to_photo(self._spread)
 
 
 @dataclass(frozen=True)

@@ -44,8 +44,8 @@ def _planes(example: Example, recipe: Recipe) -> tuple[np.ndarray, float]:
     frame = Frame.around(field, recipe.min_size, recipe.max_size)
     box = example.image[frame.window].shape[:2]
     zoom = max(1.0, max(frame.shape) / max(box))
-    if zoom > 1:  # enlarge while cutting a patch: one interpolation blurs less than two
-        frame = Frame(field, box)
+    # A small photo is enlarged while its patches are cut: one interpolation blurs less than two.
+    frame = Frame(field, box if zoom > 1 else frame.shape)
     unlabelled = field.mask & ~example.fov
     if np.count_nonzero(unlabelled) < RIM_SHARE * np.count_nonzero(field.mask):
         unlabelled[:] = False

@@ -41,17 +41,36 @@ def validation_dice(segmenter: Segmenter, corpus: Corpus) -> float:
 def choose_threshold(segmenter: Segmenter, corpus: Corpus, method: str) -> tuple[float, str]:
     """The threshold and a note on its origin. Some training photos join in: two held-out ones are too few."""
     sets = [
-        held_out if held_out is trained else itertools.chain(held_out, trained)
+        (held_out,) if held_out is trained else (held_out, trained)
         for held_out, trained in zip(corpus.validation, corpus.tuning, strict=True)
     ]
-    histograms = [_histogram(segmenter, examples) for examples in sets]
+    histograms = [_histogram(segmenter, itertools.chain(*parts)) for parts in sets]
     if method == "otsu":
         cut = np.mean([histogram.otsu_threshold() for histogram in histograms])
         return float(cut.clip(THRESHOLDS[0], THRESHOLDS[-1])), "Otsu's method on validation and training photos"
-    return _best_cut(histograms)[0], "best Dice on validation and training photos"
+    # Folding a threshold in does not commute with resizing the map, so try its neighbours folded in.
+    cuts = 1 / (1 + np.exp(np.linspace(-0.6, 0.6, 9)) / _odds(_best_cut(histograms)[0]))
+    dice = np.mean([_folded_dice(segmenter, itertools.chain(*parts), cuts) for parts in sets], axis=0)
+    return round(float(cuts[dice.argmax()]), 3), "best Dice on validation and training photos"
+
+
+def _folded_dice(segmenter: Segmenter, examples: Iterable[Example], cuts: np.ndarray) -> np.ndarray:
+    overlaps, sizes = np.zeros((2, len(cuts)))
+    for example in examples:
+        result, truth = segmenter.segment(example.image), example.fov & example.vessels
+        raw = result.working_probability
+        for index, cut in enumerate(cuts.tolist()):
+            mask = (result.frame.to_photo(raw / (raw + (1 - raw) * _odds(cut))) >= 0.5) & example.fov
+            overlaps[index] += np.count_nonzero(mask & truth)
+            sizes[index] += np.count_nonzero(mask) + np.count_nonzero(truth)
+    return 2 * overlaps / np.maximum(sizes, 1)
+
+
+def _odds(probability: float) -> float:
+    return probability / (1 - probability)
 
 
 def move_cut(network: keras.Model, old: float, new: float) -> None:
     """Shift the last bias so that what had probability `old` gets probability `new`."""
     bias = network.get_layer("last").bias
-    bias.assign(bias + float(np.log(new / (1 - new)) - np.log(old / (1 - old))))
+    bias.assign(bias + float(np.log(_odds(new) / _odds(old))))

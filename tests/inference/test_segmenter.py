@@ -1,0 +1,134 @@
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import cv2
+import numpy as np
+import pytest
+from exporting import dice, sample_photo
+
+from tfretina import Segmenter, TfretinaError
+from tfretina.data.sources import open_dataset
+from tfretina.data.synthetic import generate
+from tfretina.evaluation.histogram import ScoreHistogram
+from tfretina.imaging.fov import find_fov
+from tfretina.imaging.frame import Frame
+from tfretina.inference.bundle import open_model
+from tfretina.inference.card import ModelCard
+from tfretina.inference.tiling import predict_flipped, predict_tiled
+
+
+@pytest.fixture(scope="module")
+def bundled():
+    return Segmenter.load()
+
+
+def green(rgb):
+    return rgb[..., 1].astype(np.float32) / 255
+
+
+def test_the_bundled_weights_on_the_sample_photo(bundled):
+    result = bundled.segment(sample_photo())
+    assert result.mask.shape == result.probability.shape == result.fov.shape == (1411, 1411)
+    assert not result.mask[~result.fov].any()
+    ninths = cv2.resize(result.probability, (3, 3), interpolation=cv2.INTER_AREA)
+    pinned = [0.0983, 0.1466, 0.0581, 0.1904, 0.1147, 0.0978, 0.0893, 0.1475, 0.0572]
+    np.testing.assert_allclose(ninths.ravel(), pinned, atol=5e-4)
+
+
+def test_the_bundled_model_is_small():
+    assert open_model().tflite.stat().st_size < 3_000_000
+
+
+@pytest.mark.parametrize(
+    ("name", "floor"), [("drive", 0.820), ("stare", 0.845), ("chase_db1", 0.810), ("hrf", 0.805), ("iostar", 0.825)]
+)
+def test_the_bundled_model_on_real_test_photos(bundled, real_data, name, floor):
+    trained_on = {fingerprint for entry in bundled.card.training_sets for fingerprint in entry.fingerprints}
+    dataset, histogram = open_dataset(name, real_data), ScoreHistogram()
+    assert dataset.splits["train"][0].fingerprint in trained_on
+    for example in dataset.splits["test"]:
+        assert example.fingerprint not in trained_on
+        histogram.add(bundled.segment(example.image).probability, example.vessels, example.fov)
+    assert histogram.dice() >= floor
+
+
+@pytest.mark.parametrize("surround", [0, 128, 255])
+def test_the_rim_is_no_vessel(bundled, surround):
+    example = generate(200, 900)
+    result = bundled.segment(np.where(example.fov[..., None], example.image, np.uint8(surround)))
+    rim = example.fov & (cv2.erode(example.fov.view(np.uint8), np.ones((15, 15))) == 0)
+    assert result.mask[rim & ~example.vessels].mean() < 0.02
+    assert dice(result.mask, example.vessels) > 0.8
+
+
+def test_flips_give_an_uncertainty_that_lies_on_the_vessels(bundled):
+    photo = generate(201).image
+    plain, flipped = bundled.segment(photo), Segmenter.load(flips=True).segment(photo)
+    assert plain.uncertainty is None
+    assert 0.9 < dice(plain.mask, flipped.mask) < 1
+    assert flipped.uncertainty[flipped.mask].mean() > 5 * flipped.uncertainty[~flipped.mask].mean()
+
+
+def test_threads_share_a_segmenter_across_sizes():
+    segmenter = Segmenter.load(threads=1)
+    photos = [generate(202, size).image for size in (400, 800)] * 2
+    with ThreadPoolExecutor(2) as pool:
+        masks = [result.mask for result in pool.map(segmenter.segment, photos)]
+    for photo, mask in zip(photos, masks, strict=True):
+        np.testing.assert_array_equal(mask, segmenter.segment(photo).mask)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_spot_returns_from_the_working_frame_to_its_place(seed):
+    rng = np.random.default_rng(seed)
+    radius = int(rng.integers(100, 900))
+    photo = np.zeros((2 * radius + 20, 2 * radius + 300, 3), np.uint8)
+    centre = np.array([radius + int(rng.integers(10, 290)), radius + 10])
+    cv2.circle(photo, centre.tolist(), radius, (150, 0, 0), -1)
+    spot = centre + rng.integers(-radius // 2, radius // 2, 2)
+    cv2.circle(photo, spot.tolist(), 12, (150, 255, 0), -1)
+    frame = Frame.around(find_fov(photo), 320, 448)
+    moments = cv2.moments(frame.to_photo(green(frame.to_working(photo))))
+    assert 320 <= max(frame.to_working(photo).shape) <= 448
+    np.testing.assert_allclose(np.divide([moments["m10"], moments["m01"]], moments["m00"]), spot, atol=0.3)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_tiled_and_flipped_equal_whole_for_a_pointwise_function(seed):
+    rng = np.random.default_rng(seed)
+    image = rng.integers(0, 256, (*rng.integers(5, 90, 2), 3), np.uint8)
+    np.testing.assert_allclose(predict_tiled(green, image, 32, int(rng.integers(5, 33))), green(image), atol=1e-5)
+    np.testing.assert_array_equal(predict_flipped(green, image), [green(image)] * 4)
+
+
+def test_a_bundled_name_is_not_hidden_by_a_folder_of_photos(tmp_path, monkeypatch):
+    (tmp_path / "fundus").mkdir()
+    monkeypatch.chdir(tmp_path)
+    assert open_model("fundus") == open_model()
+
+
+def test_what_is_no_model_gets_a_reason(tmp_path):
+    (tmp_path / "text.tflite").write_text("not a model at all")
+    (tmp_path / "cut.tflite").write_bytes(open_model().tflite.read_bytes()[:100_000])
+    (tmp_path / "empty").mkdir()
+    newer = shutil.copytree(open_model().tflite.parent, tmp_path / "newer")
+    (newer / "model.json").write_text(json.dumps({"format_version": 99}))
+    reasons = {
+        "text.tflite": "no TFLite model",
+        "cut.tflite": "damaged|export it again",
+        "empty": "holds no model",
+        "gone": "does not exist",
+        "newer": "Upgrade",
+    }
+    for name, reason in reasons.items():
+        with pytest.raises(TfretinaError, match=reason):
+            Segmenter.load(tmp_path / name).segment(generate(0, 128).image)
+
+
+def test_a_card_of_format_1_opens():
+    stored = """{"network": "mobile", "min_size": 704, "max_size": 1152, "network_options": {}, "threshold": 0.5,
+        "tuned_threshold": 0.41, "threshold_source": "", "tile_size": null, "tile_stride": null, "quantization": "none",
+        "training_sets": [{"name": "a", "terms": "", "ids": ["1"], "fingerprints": ["f"], "validation_ids": []}],
+        "format_version": 1}"""
+    assert json.loads(ModelCard.from_json(stored).to_json()) == json.loads(stored)

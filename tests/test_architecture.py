@@ -1,0 +1,70 @@
+"""Imports run one way, the light commands stay light, and the wheel is whole."""
+
+import ast
+import configparser
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tfretina.cli import COMMANDS
+
+ROOT = Path(__file__).parents[1]
+HEAVY = {"tensorflow", "keras", "tensorflow_datasets", "sklearn", "jax"}
+MAY_IMPORT = {
+    "imaging": set(),
+    "report": set(),
+    "models": {"keras"},
+    "inference": {"imaging"},
+    # `open_dataset` hands a set's name to its builder, which in turn yields this package's examples.
+    "data": {"imaging", "datasets_tfds"},
+    "datasets_tfds": {"imaging", "data", "tensorflow_datasets", "tensorflow"},
+    "morphometry": {"imaging", "data"},
+    "evaluation": {"imaging", "data", "inference"},
+    "cohort": {"imaging", "inference", "morphometry", "report"},
+    "export": {"imaging", "data", "inference", "models", "keras", "tensorflow"},
+    "training": {"imaging", "data", "inference", "evaluation", "models", "export", "keras", "tensorflow", "jax"},
+}
+
+
+def imported_parts(file):
+    for node in ast.walk(ast.parse(file.read_text())):
+        if isinstance(node, ast.Import | ast.ImportFrom) and not getattr(node, "level", 0):
+            for alias in node.names:
+                name = f"{node.module}.{alias.name}" if isinstance(node, ast.ImportFrom) else alias.name
+                yield name.removeprefix("tfretina.").partition(".")[0]
+
+
+@pytest.mark.parametrize("part", MAY_IMPORT)
+def test_imports_run_one_way(part):
+    files = [*(ROOT / part).rglob("*.py"), *(ROOT / "tfretina" / part).rglob("*.py")]
+    forbidden = {*MAY_IMPORT, *HEAVY, "cli", "click"} - MAY_IMPORT[part] - {part}
+    assert files
+    assert [(file.name, name) for file in files for name in imported_parts(file) if name in forbidden] == []
+
+
+def imported_by(*arguments, cwd):
+    command = [sys.executable, "-X", "importtime", "-m", "tfretina", *arguments]
+    run = subprocess.run(command, capture_output=True, text=True, check=True, cwd=cwd, env={"TFRETINA_VERBOSE": "1"})
+    return {line.rpartition("|")[2].strip().partition(".")[0] for line in run.stderr.splitlines()}
+
+
+def test_light_commands_import_nothing_heavy(tmp_path):
+    assert not imported_by("--help", cwd=tmp_path) & {*HEAVY, "numpy"}
+    predicting = imported_by("predict", "--sample", "--measure", "--report", "-o", "out", cwd=tmp_path)
+    assert predicting & {*HEAVY, "ai_edge_litert"} == {"ai_edge_litert"}
+    assert not imported_by("measure", "out/masks", "-o", "table.csv", cwd=tmp_path) & HEAVY
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_help_has_an_example(cli, command):
+    assert f"  tfretina {command}" in cli(command, "--help").stdout
+
+
+def test_setup_cfg_lists_every_package():
+    config = configparser.ConfigParser()
+    config.read(ROOT / "setup.cfg")
+    folders = [file.parent for top in ("tfretina", "export", "datasets_tfds") for file in ROOT.glob(f"{top}/**/*.py")]
+    found = {".".join(folder.relative_to(ROOT).parts).removeprefix("tfretina.") for folder in folders}
+    assert {name.removeprefix("tfretina.") for name in config["options"]["packages"].split()} == found
