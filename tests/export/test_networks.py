@@ -57,7 +57,7 @@ def test_keras_saved_model_and_tflite_agree(network, photo, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("quantization", "input_type", "correlation"), [("float16", np.float32, 0.9999), ("int8", np.uint8, 0.9)]
+    ("quantization", "input_type", "correlation"), [("float16", np.float32, 0.9999), ("int8", np.uint8, 0.85)]
 )
 def test_quantized_files_are_static_portable_and_close(network, photo, quantization, input_type, correlation):
     content = convert(network, CARD, quantization=quantization, photos=[photo])

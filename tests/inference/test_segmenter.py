@@ -88,10 +88,11 @@ def test_a_spot_returns_from_the_working_frame_to_its_place(seed):
     cv2.circle(photo, centre.tolist(), radius, (150, 0, 0), -1)
     spot = centre + rng.integers(-radius // 2, radius // 2, 2)
     cv2.circle(photo, spot.tolist(), 12, (150, 255, 0), -1)
+    photo[..., 1] = cv2.GaussianBlur(photo[..., 1], (0, 0), 4)
     frame = Frame.around(find_fov(photo), 320, 448)
     moments = cv2.moments(frame.to_photo(green(frame.to_working(photo))))
     assert 320 <= max(frame.to_working(photo).shape) <= 448
-    np.testing.assert_allclose(np.divide([moments["m10"], moments["m01"]], moments["m00"]), spot, atol=0.3)
+    np.testing.assert_allclose(np.divide([moments["m10"], moments["m01"]], moments["m00"]), spot, atol=0.15)
 
 
 @pytest.mark.parametrize("seed", range(8))

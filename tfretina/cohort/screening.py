@@ -32,13 +32,16 @@ def has_other_fields(rgb: np.ndarray, field: FieldOfView) -> bool:
 
 
 def shows_vessel_tree(view: View, probability: np.ndarray) -> bool:
-    """Whether the network found a fair amount of vessel, mostly in long connected pieces."""
+    """Whether the network found a fair amount of vessel, mostly in long connected pieces, and truly dark."""
     vessels = (resize(probability, view.inside.shape) > 0.3) & (view.inside > 0)
     pieces = cv2.connectedComponentsWithStats(vessels.view(np.uint8))[2][1:]
     areas = pieces[:, cv2.CC_STAT_AREA]
     extents = pieces[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(axis=1)
     tree = areas[extents > max(vessels.shape) / 6].sum()
-    return tree > 0.02 * cv2.countNonZero(view.inside) and tree > 0.4 * areas.sum()
+    # With no noise to go by, the network takes even the steps of a smooth gradient for vessels. They are no dips.
+    dips = cv2.morphologyEx(cv2.extractChannel(view.rgb, 1), cv2.MORPH_BLACKHAT, np.ones((11, 11)))
+    is_dark = cv2.mean(dips, vessels.view(np.uint8))[0] > 0.5
+    return is_dark and tree > 0.02 * cv2.countNonZero(view.inside) and tree > 0.4 * areas.sum()
 
 
 def why_not_fundus(view: View, has_rim: bool, has_tree: bool) -> str | None:

@@ -41,7 +41,7 @@ class Sampler:
     def patch(self, number: int) -> tuple[np.ndarray, np.ndarray]:
         rng = place = np.random.default_rng([self.seed, 0, number])
         if self.recipe.patch_pool:  # the papers cut a fixed number of patches, and see them again and again
-            place = np.random.default_rng([self.seed, 1, rng.integers(self.recipe.patch_pool)])
+            place = np.random.default_rng([self.seed, 1, int(rng.integers(self.recipe.patch_pool))])
         sources = self.corpus.sources[np.searchsorted(self.corpus.shares.cumsum()[:-1], place.random())]
         source = sources[place.integers(len(sources))]
         augmentation = AUGMENTATIONS[self.recipe.augmentation]
