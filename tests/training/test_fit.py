@@ -13,11 +13,11 @@ from tfretina.cli import main
 from tfretina.data.synthetic import generate
 from tfretina.inference.bundle import open_model
 from tfretina.models import load_network
-from tfretina.training import fitting, loop
+from tfretina.training import loop
 from tfretina.training.fitting import fit
 from tfretina.training.recipe import load_recipe
 from tfretina.training.run_folder import RunFolder
-from tfretina.training.validation import keras_segmenter
+from tfretina.training.validation import Judge
 
 
 def invoke(*arguments):
@@ -42,7 +42,7 @@ def test_keras_and_tflite_agree_with_the_threshold_folded_in(tiny_run):
     files, photo = open_model(tiny_run), generate(9, 192).image
     assert files.card.threshold == 0.5 != files.card.tuned_threshold
     assert len(files.card.training_sets[0].validation_ids) == 1
-    expected = keras_segmenter(load_network(files.keras), files.card).segment(photo)
+    expected = Judge(load_network(files.keras), files.card, None).segmenter.segment(photo)
     np.testing.assert_allclose(Segmenter.load(tiny_run).segment(photo).probability, expected.probability, atol=1e-4)
     assert expected.mask.any()
 
@@ -60,14 +60,13 @@ def test_a_finished_run_is_left_alone(tiny_dataset, tiny_run, tmp_path):
 
 
 def test_a_worse_later_model_never_replaces_the_best(tiny_dataset, tmp_path, monkeypatch):
-    scores, kernels = iter([0.5, 0.9, 0.7]), []
-    monkeypatch.setattr(fitting, "validation_dice", lambda *_: next(scores))
+    kernels = []
 
-    def watching(network, card):
-        monkeypatch.setattr(loop.Observer, "validated", lambda *_: kernels.append(network.get_weights()[0]))
-        return keras_segmenter(network, card)
+    def scripted(judge, weights):
+        kernels.append(weights[0])
+        return [0.5, 0.9, 0.7][len(kernels) - 1]
 
-    monkeypatch.setattr(fitting, "keras_segmenter", watching)
+    monkeypatch.setattr(Judge, "dice", scripted)
     fit([tiny_dataset], tmp_path, TINY)
     assert [np.array_equal(weights_of(tmp_path)[0], kernel) for kernel in kernels] == [False, True, False]
 

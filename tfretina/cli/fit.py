@@ -23,7 +23,7 @@ DEMO_MINUTES = 1.5
 @click.option("--batch-size", type=click.IntRange(min=1), help="Over all devices and machines together.")
 @click.option(
     "--strategy",
-    type=click.Choice(["auto", "single", "mirrored", "multi-worker", "slurm"]),
+    type=click.Choice(["auto", "single", "mirrored", "multi-worker"]),
     default="auto",
     help="auto uses every GPU, and every machine in TF_CONFIG.",
 )

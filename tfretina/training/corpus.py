@@ -117,7 +117,7 @@ class Corpus:
             ids.append(example.id)
             fingerprints.append(example.fingerprint)
         self.records.append(TrainingSet(dataset.name, dataset.terms, ids, fingerprints, validation_ids))
-        self.digests.append(f"{checksum:08x}")
+        self.digests.append(f"{dataset.name} {checksum:08x}")
 
     def _store(self, planes: np.ndarray, zoom: float) -> Source:
         self._bytes += planes.nbytes

@@ -24,12 +24,6 @@ class Engine(ABC):
     """Worker 0 is the chief. Replicas are counted over all workers."""
 
     def build(self, make_network: Callable[[], keras.Model], recipe: Recipe) -> None:
-        if recipe.batch_size % self.replicas:
-            fitting = -(-recipe.batch_size // self.replicas) * self.replicas
-            raise UsageError(
-                f"A batch of {recipe.batch_size} does not divide among {self.replicas} devices. "
-                f"Use --batch-size {fitting}."
-            )
         outer_policy = keras.config.dtype_policy()
         keras.config.set_dtype_policy(self.precision)
         try:
@@ -59,6 +53,9 @@ class Engine(ABC):
     def sum_over_workers(self, values: np.ndarray) -> np.ndarray:
         """Every worker must call this at the same point, with float64 values of one shape."""
         return values
+
+    def wait_for_all(self) -> None:
+        self.sum_over_workers(np.zeros(1))
 
     @property
     def state(self) -> list[keras.Variable]:

@@ -18,8 +18,6 @@ from tfretina.training.sampling import Batch
 
 
 def _strategy(name: str) -> tf.distribute.Strategy:
-    if name == "slurm":
-        return tf.distribute.MultiWorkerMirroredStrategy(tf.distribute.cluster_resolver.SlurmClusterResolver())
     if name == "multi-worker" or (name == "auto" and os.environ.get("TF_CONFIG")):
         if not os.environ.get("TF_CONFIG"):
             raise UsageError("The multi-worker strategy needs TF_CONFIG; see docs/distributed.md.")
@@ -42,7 +40,7 @@ class TensorFlowEngine(Engine):
             raise
         except (ValueError, KeyError, TypeError, AttributeError, RuntimeError, tf.errors.OpError) as error:
             raise TfretinaError(
-                f"Cannot set up the devices; check TF_CONFIG or Slurm's variables ({type(error).__name__}: {error})."
+                f"Cannot set up the devices; check TF_CONFIG ({type(error).__name__}: {error})."
             ) from error
         self.replicas = self._strategy.num_replicas_in_sync
         self._local_replicas = len(self._strategy.extended.worker_devices) if self.replicas > 1 else 1

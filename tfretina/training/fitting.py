@@ -3,9 +3,10 @@
 import errno
 import hashlib
 import inspect
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import keras
@@ -25,7 +26,7 @@ from tfretina.training.publishing import publish
 from tfretina.training.recipe import Recipe
 from tfretina.training.run_folder import Checkpoint, Progress, RunFolder
 from tfretina.training.sampling import Sampler
-from tfretina.training.validation import keras_segmenter, move_cut, validation_dice
+from tfretina.training.validation import Judge, move_cut
 
 
 @dataclass(frozen=True)
@@ -54,31 +55,31 @@ def fit(
         datasets: TFDS names, folders, or `Dataset`s of arrays.
         minutes: fit the schedule into this time instead of `recipe.steps`.
         start_from: a model to fine-tune; `load_recipe` takes it too.
-        strategy: `auto`, `single`, `mirrored`, `multi-worker` or `slurm`.
+        strategy: `auto`, `single`, `mirrored` or `multi-worker`.
     """
     observer, folder = observer or Observer(), RunFolder(Path(out))
     engine = make_engine(strategy)  # first: TensorFlow joins a cluster only before its first operation
     observer.note(f"Devices: {engine.description}")
+    if shortfall := -recipe.batch_size % engine.replicas:
+        recipe = recipe.changed({"batch_size": recipe.batch_size + shortfall})
+        observer.note(f"The batch grows to {recipe.batch_size}, to divide among {engine.replicas} devices.")
     chief = engine.worker == 0
     if chief:
         folder.check_usable()
     parent = None if start_from is None else open_model(start_from)
-    try:
+    with _explaining_a_full_disk():
+        # All that can refuse the run comes before the folder is claimed, so a corrected command can use it.
         corpus = _load_corpus(engine, datasets, manual_dir, recipe, observer)
         card = _card(recipe, corpus, parent)
-        # All that can refuse the run comes before the folder is claimed, so a corrected command can use it.
         keras.utils.set_random_seed(seed)
-        make_network = _network_maker(card)
-        twin = make_network()  # float32 and on no strategy: for validating and saving
-        _initialise(twin, recipe, parent, resuming=folder.has_weights or not chief)
-        engine.build(make_network, recipe)
+        twin = _make_network(card)
+        _initialise(twin, recipe, parent, resuming=not chief or folder.has_weights)
+        engine.build(partial(_make_network, card), recipe)
         engine.write(engine.network.weights, twin.get_weights())
         configuration = {
             "minutes": minutes,
             "seed": seed,
-            "datasets": [
-                f"{record.name} {digest}" for record, digest in zip(corpus.records, corpus.digests, strict=True)
-            ],
+            "datasets": corpus.digests,
             "from": parent and hashlib.sha256(parent.keras_file().read_bytes()).hexdigest()[:16],
         }
         with folder.claimed(configuration, recipe) if chief else nullcontext():
@@ -90,33 +91,37 @@ def fit(
             _restore(engine, checkpoint)
             if checkpoint.progress.step:
                 observer.note(f"Resuming at step {checkpoint.progress.step}.")
-            segmenter = keras_segmenter(twin, card)
-
-            def score(weights: list[np.ndarray]) -> float:
-                twin.set_weights(weights)
-                return validation_dice(segmenter, corpus)
-
+            judge = Judge(twin, card, corpus)
             sampler = Sampler(corpus, recipe, seed)
-            finished = Loop(engine, sampler, checkpoint, minutes, score, folder.save, observer).run()
-            progress = checkpoint.progress
+            finished = Loop(engine, sampler, checkpoint, minutes, judge.dice, folder.save, observer).run()
             if chief:
-                # After a signal the newest weights compete too, but stay out of the history: a resumed
-                # run must end as if it had never stopped.
-                newest = engine.read(engine.network.weights)
-                use_newest = not progress.best or (not finished and score(newest) > progress.best["validation_dice"])
-                twin.set_weights(newest if use_newest else checkpoint.best_weights)
-                publish(twin, segmenter, corpus, recipe.threshold, folder.path)
-                pictures.draw_curves(progress.history, folder.path / "curves.png")
+                publish(judge, _best_weights(engine, checkpoint, judge, finished), recipe.threshold, folder.path)
+                pictures.draw_curves(checkpoint.progress.history, folder.path / "curves.png")
                 if finished:
-                    folder.finish(progress, engine.description)
-            engine.sum_over_workers(np.zeros(1))  # a worker that left early would look like a failure
-            return Outcome(finished, progress, chief)
+                    folder.finish(checkpoint.progress, engine.description)
+            engine.wait_for_all()  # a worker that left early would look like a failure
+            return Outcome(finished, checkpoint.progress, chief)
+
+
+@contextmanager
+def _explaining_a_full_disk() -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT):
             raise
         raise TfretinaError(
             "The disk is full. The last good checkpoint is kept: free some space and run the same command again."
         ) from error
+
+
+def _best_weights(engine: Engine, checkpoint: Checkpoint, judge: Judge, finished: bool) -> list[np.ndarray]:
+    # After a signal the newest weights compete too, but stay out of the history: a resumed run must end
+    # as if it had never stopped.
+    best, newest = checkpoint.progress.best, engine.read(engine.network.weights)
+    if best and (finished or best["validation_dice"] >= judge.dice(newest)):
+        return checkpoint.best_weights
+    return newest
 
 
 def _load_corpus(
@@ -128,10 +133,10 @@ def _load_corpus(
 ) -> Corpus:
     # The chief goes first, so that workers who share a disk do not prepare one dataset at once.
     if engine.worker:
-        engine.sum_over_workers(np.zeros(1))
+        engine.wait_for_all()
     opened = [each if isinstance(each, Dataset) else open_dataset(str(each), manual_dir) for each in datasets]
     if not engine.worker:
-        engine.sum_over_workers(np.zeros(1))
+        engine.wait_for_all()
     corpus = Corpus(opened, recipe)
     for record, sources in zip(corpus.records, corpus.sources, strict=True):
         held_out = len(record.validation_ids) or "too few photos to hold any out, so the same"
@@ -157,21 +162,17 @@ def _card(recipe: Recipe, corpus: Corpus, parent: ModelFiles | None) -> ModelCar
     )
 
 
-def _network_maker(card: ModelCard) -> Callable[[], keras.Model]:
+def _make_network(card: ModelCard) -> keras.Model:
     constructor = NETWORKS[card.network]
-
-    def make() -> keras.Model:
-        try:
-            return constructor(**card.network_options)
-        except UsageError:
-            raise
-        except (TypeError, ValueError, AttributeError) as error:
-            accepted = ", ".join(inspect.signature(constructor).parameters)
-            raise UsageError(
-                f"Cannot build {card.network} from {card.network_options}. Its options are: {accepted}."
-            ) from error
-
-    return make
+    try:
+        return constructor(**card.network_options)
+    except UsageError:
+        raise
+    except (TypeError, ValueError, AttributeError) as error:
+        accepted = ", ".join(inspect.signature(constructor).parameters)
+        raise UsageError(
+            f"Cannot build {card.network} from {card.network_options}. Its options are: {accepted}."
+        ) from error
 
 
 def _initialise(network: keras.Model, recipe: Recipe, parent: ModelFiles | None, resuming: bool) -> None:

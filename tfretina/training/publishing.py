@@ -4,18 +4,18 @@ from dataclasses import replace
 from pathlib import Path
 
 import keras
+import numpy as np
 
 from tfretina.files import replacing, write_atomically
 from tfretina.inference.bundle import CARD_FILE, KERAS_FILE, TFLITE_FILE
-from tfretina.inference.segmenter import Segmenter
 from tfretina.training import pictures
-from tfretina.training.corpus import Corpus
-from tfretina.training.validation import choose_threshold, move_cut
+from tfretina.training.validation import Judge, move_cut
 
 
-def publish(network: keras.Model, segmenter: Segmenter, corpus: Corpus, method: str, folder: Path) -> None:
-    """`segmenter` runs `network`, whose threshold this tunes and folds in."""
-    threshold, source = choose_threshold(segmenter, corpus, method)
+def publish(judge: Judge, weights: list[np.ndarray], threshold_method: str, folder: Path) -> None:
+    network, segmenter = judge.network, judge.segmenter
+    network.set_weights(weights)
+    threshold, source = judge.choose_threshold(threshold_method)
     move_cut(network, threshold, 0.5)
     card = replace(segmenter.card, tuned_threshold=threshold, threshold_source=source)
     with replacing(folder / KERAS_FILE) as partial:
@@ -27,5 +27,5 @@ def publish(network: keras.Model, segmenter: Segmenter, corpus: Corpus, method: 
     else:
         (folder / TFLITE_FILE).unlink(missing_ok=True)  # made from earlier weights
     write_atomically(folder / CARD_FILE, card.to_json())
-    example = corpus.validation[0][0]
+    example = judge.corpus.validation[0][0]
     pictures.draw_validation(example, segmenter.segment(example.image).probability, folder / "validation.png")
