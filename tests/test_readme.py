@@ -63,3 +63,10 @@ def test_links_between_pages_lead_somewhere():
             if anchor:
                 headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
                 assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in headings]
+
+
+def test_the_wheel_has_every_data_file(unpacked_wheel):
+    files = [file for top in ("tfretina", "export", "datasets_tfds") for file in ROOT.glob(f"{top}/**/*.*")]
+    names = [file.relative_to(ROOT).as_posix().removeprefix("tfretina/") for file in files]
+    missing = [name for name in names if not (unpacked_wheel / "tfretina" / name).exists()]
+    assert [name for name in missing if not name.endswith((".pyc", ".pyi"))] == []
