@@ -65,7 +65,7 @@ def test_workers_cut_different_parts_of_one_global_batch(corpus):
 def test_photos_past_the_memory_limit_give_the_same_patches(corpus, monkeypatch):
     monkeypatch.setattr(corpus_module, "MEMORY_BYTES", 0)
     spilled = Corpus([dataset()], RECIPE)
-    assert not any(isinstance(source.stored, np.ndarray) for source in spilled.sources[0])
+    assert all(isinstance(source.planes(), np.memmap) for source in spilled.sources[0])
     np.testing.assert_array_equal(Sampler(spilled, RECIPE, 0).batch(0)[0], Sampler(corpus, RECIPE, 0).batch(0)[0])
 
 

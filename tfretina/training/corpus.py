@@ -1,10 +1,11 @@
 """The labelled photos of a run: split by person, cut to the field of view, and stored in bounded memory."""
 
 import tempfile
+import weakref
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from functools import partial
 
 import cv2
 import numpy as np
@@ -17,7 +18,7 @@ from tfretina.inference.card import TrainingSet
 from tfretina.training.recipe import Recipe
 
 MEMORY_BYTES = 2**30
-"""Photos beyond this go to a temporary folder."""
+"""Photos beyond this go to a temporary file, which has no name and so cannot outlive a killed run."""
 MAX_VALIDATION_PHOTOS = 8
 """Of each set. More would slow every validation and barely steady it."""
 RIM_SHARE = 0.08
@@ -28,14 +29,10 @@ RIM_SHARE = 0.08
 class Source:
     """A photo to cut patches from, at its own scale or the working scale, whichever is smaller."""
 
-    stored: np.ndarray | Path
+    planes: Callable[[], np.ndarray]
+    """Gives uint8 (2, H, W, 3): the photo; then its vessels, its unlabelled part and its field of view."""
     zoom: float
     """From these pixels to the working frame's."""
-
-    def planes(self) -> np.ndarray:
-        """uint8 (2, H, W, 3): the photo; then its vessels, its unlabelled part and its field of view."""
-        # Mapped anew each time, so that the pages read are not charged to this process for good.
-        return np.load(self.stored, mmap_mode="r") if isinstance(self.stored, Path) else self.stored
 
 
 def _planes(example: Example, recipe: Recipe) -> tuple[np.ndarray, float]:
@@ -59,7 +56,8 @@ class Corpus:
 
     def __init__(self, datasets: Sequence[Dataset], recipe: Recipe) -> None:
         self._recipe = recipe
-        self._spill = tempfile.TemporaryDirectory(prefix="tfretina-")
+        self._spill = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the corpus
+        weakref.finalize(self, self._spill.close)
         self._bytes = 0
         self.sources: list[list[Source]] = []
         self.validation: list[Sequence[Example]] = []
@@ -113,6 +111,8 @@ class Corpus:
         self.validation.append(chosen or self.tuning[-1])
         validation_ids = [ids[index] for index in held_out]
         for example in chosen if given else []:
+            if example.vessels is None:
+                raise TfretinaError(f"{dataset.name}: the validation photo {example.id} has no label.")
             validation_ids.append(example.id)
             ids.append(example.id)
             fingerprints.append(example.fingerprint)
@@ -122,10 +122,12 @@ class Corpus:
     def _store(self, planes: np.ndarray, zoom: float) -> Source:
         self._bytes += planes.nbytes
         if self._bytes <= MEMORY_BYTES:
-            return Source(planes, zoom)
-        path = Path(self._spill.name, f"{self._bytes}.npy")
-        np.save(path, planes)
-        return Source(path, zoom)
+            return Source(lambda: planes, zoom)
+        offset = self._spill.tell()
+        self._spill.write(planes.data)
+        self._spill.flush()
+        # Mapped anew each time, so that the pages read are not charged to this process for good.
+        return Source(partial(np.memmap, self._spill, np.uint8, "r", offset, planes.shape), zoom)
 
     def mean_colour(self) -> list[float]:
         means = [cv2.mean(source.planes()[0])[:3] for sources in self.sources for source in sources]

@@ -137,10 +137,12 @@ def _load_corpus(
     opened = [each if isinstance(each, Dataset) else open_dataset(str(each), manual_dir) for each in datasets]
     if not engine.worker:
         engine.wait_for_all()
+    observer.note(f"Reading {', '.join(dataset.name for dataset in opened)}...")
     corpus = Corpus(opened, recipe)
     for record, sources in zip(corpus.records, corpus.sources, strict=True):
-        held_out = len(record.validation_ids) or "too few photos to hold any out, so the same"
-        observer.note(f"Data: {record.name}, {len(sources)} to train on and {held_out} to validate on")
+        held_out = len(record.validation_ids)
+        validation = f"{held_out} to validate on" if held_out else "none to spare, so its validation Dice flatters"
+        observer.note(f"Data: {record.name}, {len(sources)} to train on and {validation}")
     if corpus.unlabelled:
         observer.note(f"Left out, having no label: {', '.join(corpus.unlabelled)}")
     return corpus

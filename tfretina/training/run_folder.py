@@ -39,7 +39,8 @@ class Progress:
 
     @property
     def best(self) -> dict[str, float] | None:
-        return max(self.history, key=lambda row: row["validation_dice"], default=None)
+        """Of equals, the latest."""
+        return max(reversed(self.history), key=lambda row: row["validation_dice"], default=None)
 
 
 @dataclass
