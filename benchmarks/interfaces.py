@@ -39,11 +39,15 @@ def importing(modules: str) -> float:
     return fastest(lambda: run_python("-c", f"import {modules}"))
 
 
+def predict_afresh(photo: str | Path) -> None:
+    with tempfile.TemporaryDirectory() as out:
+        run_tfretina("predict", photo, "-o", out)
+
+
 def prediction(folder: Path) -> Iterator[Row]:
     imports = importing("cv2, click, ai_edge_litert.interpreter")
     yield "`--help`", fastest(lambda: run_tfretina("--help")), "importing OpenCV, click, LiteRT", imports
-    sample = fastest(lambda: run_tfretina("predict", "--sample", "-o", tempfile.mkdtemp(dir=folder)))
-    yield "`predict --sample`", sample, "the same", imports
+    yield "`predict --sample`", fastest(partial(predict_afresh, "--sample")), "the same", imports
     segmenter = Segmenter.load()
     for side in (700, 4000):
         rgb = cv2.resize(generate(500, min(side, 2048)).image, (side, side))
@@ -53,7 +57,7 @@ def prediction(folder: Path) -> Iterator[Row]:
         write_image(mask, result.mask)
         network = fastest(partial(segmenter.predict, result.frame.to_working(rgb)), 5)
         yield f"`segment(array).mask`, {label}", fastest(lambda r=rgb: segmenter.segment(r).mask, 5), "network", network
-        seconds = run_tfretina("predict", photo, "-o", folder / f"out{side}")[0]
+        seconds = fastest(partial(predict_afresh, photo))
         floor = imports + network + fastest(partial(cv2.imread, str(photo)))
         yield f"`predict`, {label}", seconds, "imports, decoding, network", floor
         decoding = fastest(partial(cv2.imread, str(mask)))

@@ -1,5 +1,6 @@
 """A `.tflite` model on LiteRT with XNNPACK."""
 
+import math
 import os
 import sys
 import tempfile
@@ -13,6 +14,9 @@ from ai_edge_litert.interpreter import Interpreter
 
 from tfretina.errors import TfretinaError
 from tfretina.inference.flatbuffer import reshaped
+
+KEPT_PIXELS = 1280**2
+"""Making an interpreter takes longer than running it, and keeping one takes about 250 bytes a pixel."""
 
 _first_interpreter = threading.Lock()
 
@@ -40,17 +44,14 @@ class Runtime:
         self._local = threading.local()
 
     def __call__(self, rgb: np.ndarray) -> np.ndarray:
-        local = self._local
-        # One interpreter at a time: a new one costs a few milliseconds, a kept one tens of megabytes.
-        if getattr(local, "shape", None) != rgb.shape:
-            local.shape = local.interpreter = None
-            local.interpreter = self._interpreter(*rgb.shape[:2])
-            local.input = local.interpreter.get_input_details()[0]["index"]
-            local.output = local.interpreter.get_output_details()[0]["index"]
-            local.shape = rgb.shape
-        local.interpreter.tensor(local.input)()[0] = rgb
-        local.interpreter.invoke()
-        return local.interpreter.get_tensor(local.output)[0, :, :, 0]
+        kept = vars(self._local).setdefault("interpreters", {})  # by shape, the last used last
+        shape = rgb.shape[:2]
+        while shape not in kept and kept and sum(map(math.prod, [shape, *kept])) > KEPT_PIXELS:
+            del kept[next(iter(kept))]
+        kept[shape] = interpreter = kept.pop(shape, None) or self._interpreter(*shape)
+        interpreter.tensor(interpreter.get_input_details()[0]["index"])()[0] = rgb
+        interpreter.invoke()
+        return interpreter.get_tensor(interpreter.get_output_details()[0]["index"])[0, :, :, 0]
 
     def _interpreter(self, height: int, width: int) -> Interpreter:
         try:
