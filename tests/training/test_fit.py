@@ -106,6 +106,9 @@ def test_fine_tuning_on_one_photo_starts_from_the_model(tiny_run, tmp_path):
     recipe = load_recipe(start_from=tiny_run).changed({"steps": 1, "patch_size": 32})
     fit([write_dataset(tmp_path / "few", count=1)], tmp_path / "run", recipe, start_from=tiny_run)
     np.testing.assert_allclose(weights_of(tmp_path / "run")[0], weights_of(tiny_run)[0], atol=1e-3)
+    before, after = (load_network(run / "model.keras").non_trainable_weights for run in (tiny_run, tmp_path / "run"))
+    assert before
+    assert all(map(np.array_equal, before, after))  # a few photos must not replace the batch statistics
     card = open_model(tmp_path / "run").card
     assert [len(entry.ids) for entry in card.training_sets] == [4, 1]
     assert card.max_size == TINY.max_size

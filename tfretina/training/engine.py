@@ -29,6 +29,9 @@ class Engine(ABC):
         try:
             with self._scope():
                 self.network = make_network()
+                for layer in self.network.layers:
+                    if isinstance(layer, keras.layers.BatchNormalization):
+                        layer.trainable = recipe.batch_norm == "learn"
                 self.model = with_loss(self.network, recipe.loss)
                 self.optimizer = _optimizer(recipe)
                 self.optimizer.build(self.model.trainable_variables)

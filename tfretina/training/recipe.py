@@ -40,6 +40,7 @@ class Recipe:
     schedule: str = _one_of("cosine", "polynomial", "exponential")
     warmup: float = _between(0, 0.5, default=0.02)
     weight_decay: float = _between(0, 1, default=0.02)
+    batch_norm: str = _one_of("learn", "frozen")
     validation_share: float = _between(0.001, 0.5, default=0.1)
     validations: int = _between(1, 1000, default=10)
     threshold: str = _one_of("dice", "otsu")
@@ -88,7 +89,7 @@ def _read(path: Path) -> dict[str, Any]:
 def load_recipe(name: str = "default", network: str | None = None, start_from: str | Path | None = None) -> Recipe:
     """A preset of `network` (by default `mobile`), or a TOML file over that network's default preset.
 
-    A model to `start_from` brings its network and working size, and a gentler learning rate.
+    A model to `start_from` brings its network and working size, and a gentler schedule.
     """
     changes = _read(Path(name)) if Path(name).is_file() else {}
     parent = None if start_from is None else open_model(start_from).card
@@ -111,5 +112,6 @@ def load_recipe(name: str = "default", network: str | None = None, start_from: s
             max_size=parent.max_size,
             learning_rate=recipe.learning_rate / 10,
             steps=recipe.steps // 10,
+            batch_norm="frozen",
         )
     return recipe.changed(changes)
