@@ -51,6 +51,6 @@ def mobile(
         x = layers.ReLU()(skip + ResizeLike()(_conv(x, skip.shape[-1], 1), skip))
         x = _refine(x, depth)
     rare = keras.initializers.Constant(-2.0)  # about one pixel in eight is vessel
-    # Four values a pixel, unfolded: XNNPACK spends as long on a transposed convolution as on all the rest.
+    # Four values a pixel, unfolded: XNNPACK spends almost as long on a transposed convolution as on the rest.
     logits = ops.depth_to_space(layers.Conv2D(4, 1, bias_initializer=rare, name="last")(x), 2)
     return vessel_network(photo, ResizeLike()(logits, photo), "mobile")  # resizes only odd sides
