@@ -41,9 +41,8 @@ def export_model(
     """
     _check_options(tflite, quantization, size, photos is not None)
     files = open_model(model)
-    if files.keras is None:
-        raise TfretinaError(f"{model} has no Keras weights. Export from the folder that `tfretina fit` wrote.")
-    folder = ExportFolder(Path(out).expanduser(), files.keras)
+    weights = files.keras_file()
+    folder = ExportFolder(Path(out).expanduser(), weights)
     if folder.is_source and tflite and (size or quantization != "none"):
         raise TfretinaError(
             f"--size and --quantize would change the {TFLITE_FILE} that the run in {out} predicts with. "
@@ -52,7 +51,7 @@ def export_model(
     card = replace(files.card, min_size=size, max_size=size) if size else files.card
     photos = None if photos is None else list(photos)
     with folder.staging() as stage:
-        return _write(stage, files.keras, card, tflite, saved_model, quantization, photos)
+        return _write(stage, weights, card, tflite, saved_model, quantization, photos)
 
 
 def _write(

@@ -105,7 +105,6 @@ def _picture(kind: str, rgb: np.ndarray, view: View, result: Segmentation) -> np
     if kind == "overlay":
         return overlay(rgb, result.mask)
     if kind == "thumbnail":
-        left, top, right, bottom = result.field.box
-        covered = resize(result.mask[top:bottom, left:right] * np.uint8(255), view.half_shape) / np.float32(255)
+        covered = resize(result.mask[result.frame.window] * np.uint8(255), view.half_shape) / np.float32(255)
         return overlay(resize(view.rgb, view.half_shape), covered)
     return getattr(result, kind)

@@ -14,13 +14,13 @@ RIM_PIXELS = 2
 """Blacked out too: resizing mixes the surround into them, and a white one would draw a vessel along the rim."""
 
 
-def resize(image: np.ndarray, shape: tuple[int, int], enlarging: int = cv2.INTER_LINEAR) -> np.ndarray:
+def resize(image: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     """Resize to (height, width): bilinearly, after averaging 2x2 blocks while the image is twice too large."""
     height, width = shape
     while image.shape[0] >= 2 * height and image.shape[1] >= 2 * width:
         # Exact halving takes OpenCV's fast path; any other area filter costs more than the network.
         image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
-    return cv2.resize(image, (width, height), interpolation=enlarging if width > image.shape[1] else cv2.INTER_LINEAR)
+    return cv2.resize(image, (width, height), interpolation=cv2.INTER_LINEAR)
 
 
 @dataclass(frozen=True)

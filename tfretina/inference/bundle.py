@@ -19,7 +19,7 @@ class ModelFiles:
 
     def keras_file(self) -> Path:
         if self.keras is None:
-            raise TfretinaError(f"{self.tflite} has no Keras weights. Give the run folder that it came from.")
+            raise TfretinaError(f"{self.tflite} has no Keras weights. Give the folder that `tfretina fit` wrote.")
         return self.keras
 
 
