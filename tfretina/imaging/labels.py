@@ -22,6 +22,18 @@ def read_mask(path: str | PathLike[str]) -> np.ndarray:
     return _read(path, decode_mask)
 
 
+def read_label(path: str | PathLike[str], channels: int = 1) -> np.ndarray:
+    """A map as `tfretina.kinds.Kind` describes it. Two channels are red and blue; green is both, white unknown."""
+    if channels == 1:
+        return read_mask(path)
+    red, green, blue = np.moveaxis(_read(path, _decode)[..., :3] > 127, -1, 0)
+    white = red & green & blue
+    classes = np.dstack([(red | green) & ~white, (blue | green) & ~white])
+    if not white.any() or white.mean() > 0.5:
+        return classes
+    return np.where(white[..., None], np.float32("nan"), classes)
+
+
 def read_probability(path: str | PathLike[str]) -> np.ndarray:
     """The (H, W) float32 map, 0 to 1, in a picture of 1, 8 or 16 bits or of floats."""
     return _read(path, _decode_probability)
