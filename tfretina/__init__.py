@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from tfretina.errors import TfretinaError
 
 if TYPE_CHECKING:
-    from tfretina.inference.segmenter import Segmentation, Segmenter
+    from tfretina.analysis import Segmentation, Segmenter
 
 __version__ = "0.1.0"
 __all__ = ["Segmentation", "Segmenter", "TfretinaError"]
@@ -19,7 +19,7 @@ if (Path(__file__).parents[1] / "datasets_tfds").is_dir():
 def __getattr__(name: str) -> object:
     # Loaded on first use: `--help` and training on JAX need no LiteRT.
     if name in ("Segmentation", "Segmenter"):
-        from tfretina.inference import segmenter
+        from tfretina import analysis
 
-        return getattr(segmenter, name)
+        return getattr(analysis, name)
     raise AttributeError(f"module 'tfretina' has no attribute {name!r}")

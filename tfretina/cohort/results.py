@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from tfretina.analysis.quality import QUALITY_COLUMNS
 from tfretina.cohort.folder import TABLE_NAME, OutputFolder, file_of
 from tfretina.cohort.ledger import Ledger, Record
 from tfretina.cohort.plan import location_of
-from tfretina.cohort.quality import QUALITY_COLUMNS
 from tfretina.cohort.settings import FILE_KINDS, Settings
 from tfretina.tables import write_csv
 

@@ -13,6 +13,7 @@ from typing import Any
 import cv2
 
 from tfretina import __version__
+from tfretina.analysis.segmenter import Segmenter
 from tfretina.cohort import plan
 from tfretina.cohort.folder import TABLE_NAME, OutputFolder
 from tfretina.cohort.ledger import Record, open_ledger
@@ -20,7 +21,6 @@ from tfretina.cohort.photo import process
 from tfretina.cohort.results import finished_rows, row_of, write_table
 from tfretina.cohort.settings import Settings
 from tfretina.errors import UsageError
-from tfretina.inference.segmenter import Segmenter
 from tfretina.report import REPORT_NAME, write_report
 
 PathLike = str | os.PathLike[str]
@@ -79,7 +79,7 @@ def predict_cohort(
     folder = OutputFolder(Path(out))
     photos, passed_over = plan.find_photos(paths, folder.path)
     jobs = jobs or min(cv2.getNumberOfCPUs() + 1, DEFAULT_MAX_JOBS)
-    segmenter = Segmenter.load(model, flips=settings.flips)
+    segmenter = Segmenter.load(model, flips=settings.flips, screen=settings.screen)
     recipe = f"{__version__} {segmenter.digest} {settings.flips} {settings.screen} {settings.microns_per_pixel or 0:g}"
 
     folder.create()

@@ -1,10 +1,10 @@
 """What a cohort run is asked to produce."""
 
-import math
 from collections.abc import Collection
 from dataclasses import dataclass
 
 from tfretina.errors import UsageError
+from tfretina.imaging.scale import check_scale
 
 SAVE_KINDS = ("mask", "probability", "overlay", "uncertainty")
 FILE_KINDS = {
@@ -40,8 +40,7 @@ class Settings:
             object.__setattr__(self, "save", self.save.lower().replace(",", " ").split())
         if unknown := [kind for kind in self.save if kind not in SAVE_KINDS]:
             raise UsageError(f"Cannot save {unknown[0]!r}. Choose from: {', '.join(SAVE_KINDS)}.")
-        if self.microns_per_pixel is not None and not 0 < self.microns_per_pixel < math.inf:
-            raise UsageError(f"Microns per pixel must be a number above 0, not {self.microns_per_pixel}.")
+        check_scale(self.microns_per_pixel)
         object.__setattr__(self, "measure", self.measure or self.segments)
         object.__setattr__(self, "flips", self.flips or "uncertainty" in self.save)
 

@@ -12,7 +12,8 @@ from tfretina.data.naming import PhotoIndex
 from tfretina.errors import TfretinaError, UsageError
 from tfretina.imaging.inputs import find_files
 from tfretina.imaging.labels import MASK_SUFFIXES, read_mask
-from tfretina.morphometry.measurements import SEGMENT_COLUMNS, SUMMARY_COLUMNS, Measurements, check_scale, measure
+from tfretina.imaging.scale import check_scale
+from tfretina.morphometry.measurements import SEGMENT_COLUMNS, SUMMARY_COLUMNS, Measurements, measure
 from tfretina.tables import Row, open_csv
 
 _MASK_COLUMNS = ["input", "status", "reason", "warnings", "fov", *SUMMARY_COLUMNS]

@@ -5,9 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import cv2
 import numpy as np
 
-from tfretina.errors import TfretinaError, UsageError
+from tfretina.errors import TfretinaError
+from tfretina.imaging.scale import check_scale, choose_scale
 from tfretina.imaging.skeleton import thin
 from tfretina.morphometry.centrelines import find_centrelines
 from tfretina.morphometry.field import estimated_field, given_field
@@ -52,7 +54,7 @@ class Measurements:
     summary: Figures
     """The figures of the whole mask, by the names in SUMMARY_COLUMNS."""
     warning: str = ""
-    """Why the mask has no figures but its density, if so."""
+    """Why the mask has no figures but its density, or none in microns, if so."""
     _segment_table: Mapping[str, np.ndarray] = field(default_factory=dict, repr=False, compare=False)
 
     @cached_property
@@ -90,16 +92,13 @@ def measure(mask: np.ndarray, fov: np.ndarray | None = None, microns_per_pixel: 
     lines = find_centrelines(network, image)
     profiles = find_profiles(lines)
 
-    scales = [1.0, 1 / diameter, microns_per_pixel or np.nan]
+    field_width = max(cv2.boundingRect((vessels if fov is None else fov).view(np.uint8))[2:])
+    scale, warnings = choose_scale(field_width, microns_per_pixel)
+    scales = [1.0, 1 / diameter, scale or np.nan]
     summary = overall | _whole_tree(profiles, network, scales) | _junctions(network, lines.headings)
     summary["fractal_dimension"] = fractal_dimension(network.pixels, diameter)
     table = _segment_table(profiles, network, pose, scales)
-    return Measurements(_row(SUMMARY_COLUMNS, summary), "", table)
-
-
-def check_scale(microns_per_pixel: float | None) -> None:
-    if microns_per_pixel is not None and not 0 < microns_per_pixel < math.inf:
-        raise UsageError(f"Microns per pixel must be a number above 0, not {microns_per_pixel}.")
+    return Measurements(_row(SUMMARY_COLUMNS, summary), "; ".join(warnings), table)
 
 
 def _checked(mask: np.ndarray, fov: np.ndarray | None) -> tuple[np.ndarray, np.ndarray | None]:

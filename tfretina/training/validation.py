@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 import keras
 import numpy as np
 
+from tfretina.analysis.segmenter import Segmenter
 from tfretina.data.example import Example
 from tfretina.evaluation.histogram import ScoreHistogram
 from tfretina.inference.card import ModelCard
-from tfretina.inference.segmenter import Segmenter
 from tfretina.training.corpus import Corpus
 
 THRESHOLDS = np.arange(2, 99) / 100

@@ -7,7 +7,7 @@ strong texture. The few that are as smooth lack the rim of an aperture, or the t
 import cv2
 import numpy as np
 
-from tfretina.cohort.quality import View
+from tfretina.analysis.quality import View
 from tfretina.imaging.fov import FieldOfView
 from tfretina.imaging.frame import resize
 
