@@ -1,6 +1,6 @@
 """Choosing the pixels that int8 quantisation calibrates on."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -8,11 +8,8 @@ import numpy as np
 
 from tfretina.data.synthetic import generate
 from tfretina.errors import TfretinaError
-from tfretina.imaging.fov import find_fov
-from tfretina.imaging.frame import Frame
 from tfretina.imaging.inputs import find_files
 from tfretina.imaging.photos import PHOTO_SUFFIXES, read_photo, sample_photo_path
-from tfretina.inference.card import ModelCard
 
 CROP_SIZE = 128
 CROP_COUNT = 48
@@ -50,13 +47,8 @@ def default_photos() -> Iterator[np.ndarray]:
     yield from (generate(seed).image for seed in range(7))
 
 
-def working_frame(rgb: np.ndarray, card: ModelCard) -> np.ndarray:
-    return Frame.around(find_fov(rgb), card.min_size, card.max_size).to_working(rgb)
-
-
-def calibration_crops(photos: Iterable[np.ndarray], card: ModelCard) -> np.ndarray:
-    """(N, H, W, 3) uint8 crops, shared evenly among the RGB photos. The networks are fully convolutional."""
-    frames = [working_frame(rgb, card) for rgb in photos]
+def calibration_crops(frames: Sequence[np.ndarray]) -> np.ndarray:
+    """(N, H, W, C) uint8 crops, shared evenly among a network's inputs for whole photos."""
     side = min(CROP_SIZE, *(min(frame.shape[:2]) for frame in frames))
     random = np.random.default_rng(0)
     crops = []

@@ -6,73 +6,83 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-import keras
 import numpy as np
 import tensorflow as tf
 
 from tfretina.errors import TfretinaError
+from tfretina.inference.card import ModelCard
 from tfretina.inference.runtime import Runtime
+from tfretina.inference.tiling import Outputs
 
 from .graph import Graph
-from .metadata import OUTPUT_NAME
+from .metadata import tensor_name
 from .report import Agreement, Report
 
-# Those that both the GPU delegate and XNNPACK list, in float and in int8.
+# Those that both the GPU delegate and XNNPACK list.
 PORTABLE_OPERATORS = {
-    *("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "MAX_POOL_2D", "RESIZE_BILINEAR", "CONCATENATION"),
-    *("ADD", "SUB", "MUL", "PAD", "DEPTH_TO_SPACE", "LOGISTIC", "QUANTIZE", "DEQUANTIZE"),
+    *("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "FULLY_CONNECTED", "MAX_POOL_2D", "AVERAGE_POOL_2D", "MEAN"),
+    *("RESIZE_BILINEAR", "DEPTH_TO_SPACE", "SPACE_TO_DEPTH", "CONCATENATION", "PAD", "RESHAPE", "STRIDED_SLICE"),
+    *("ADD", "SUB", "MUL", "DIV", "QUANTIZE", "DEQUANTIZE"),
+    *("LOGISTIC", "SOFTMAX", "TANH", "RELU", "RELU6", "LEAKY_RELU", "PRELU", "HARD_SWISH", "ELU", "GELU"),
+    "RESIZE_NEAREST_NEIGHBOR",  # the GPU delegate's alone; on a CPU, LiteRT runs it itself
 }
 # How far probabilities may lie from Keras's: (at the worst pixel, on average).
 TOLERANCES = {"none": (1e-3, 1e-5), "float16": (0.2, 2e-3), "int8": (1.0, 0.02)}
+LOWEST_DICE = 0.8
+"""Between a quantised file's mask and Keras's."""
+_FEW_PIXELS = 1e-3
+"""A share of the frame. Masks that differ by less have no Dice worth judging."""
 
 
-def keras_probability(network: keras.Model, frame: np.ndarray) -> np.ndarray:
-    # As a graph, which frees each layer's output; on the CPU, because recent GPUs round to ten bits.
-    with tf.device("CPU"):
-        forward = tf.function(lambda photo: network(photo, training=False), autograph=False)
-        return forward(frame[None].astype(np.float32)).numpy()[0, ..., 0]
-
-
-def check_tflite(path: Path, frame: np.ndarray, expected: np.ndarray, quantization: str) -> tuple[Report, np.ndarray]:
-    """Also returns the file's output for `frame`, which must have the file's input size."""
+def check_tflite(
+    path: Path, card: ModelCard, frame: np.ndarray, expected: Outputs, quantization: str, any_operator: bool
+) -> tuple[Report, Outputs]:
+    """Also returns the file's outputs for `frame`, which must have the file's input size."""
     content = path.read_bytes()
-    operators = portable_operators(content)
+    operators, obstacle = inspect_operators(content)
+    if obstacle and not any_operator:
+        raise _failure(f"{obstacle} To write it for CPUs all the same, add --any-operator.")
     runtime = Runtime(content)
-    probability, latency_ms = _timed(lambda: runtime(frame))
-    input_type = "uint8" if quantization == "int8" else "float32"
-    shape = f"1, {len(frame)}, {len(frame)}"
-    interface = f"{input_type} [{shape}, 3] RGB from 0 to 255 -> float32 [{shape}, 1]"
-    agreement = _compare(probability, expected, quantization)
-    return Report(path.name, len(content), interface, latency_ms, agreement, operators), probability
+    outputs, latency_ms = _timed(lambda: runtime(frame))
+    taken = f"{'uint8' if quantization == 'int8' else 'float32'} {[1, *frame.shape]} {', '.join(['RGB', *card.inputs])}"
+    given = ", ".join(f"{tensor_name(output)} {[1, *outputs[output.name].shape]}" for output in card.outputs)
+    interface = f"{taken} from 0 to 255 -> float32 {given}"
+    agreement = _compare(outputs, expected, card, quantization)
+    return Report(path.name, len(content), interface, latency_ms, agreement, operators, obstacle), outputs
 
 
-def portable_operators(content: bytes) -> dict[str, int]:
-    """How often each occurs. Fails unless the GPU delegate runs them all."""
+def inspect_operators(content: bytes) -> tuple[dict[str, int], str | None]:
+    """How often each occurs, and what, if anything, keeps the graph from a phone's GPU."""
     graph = Graph(content)
-    operators = Counter(map(graph.name_of, graph.operators))
+    operators = dict(Counter(map(graph.name_of, graph.operators)).most_common())
     if strangers := sorted(operators.keys() - PORTABLE_OPERATORS):
-        raise _failure(f"it needs operators that not every phone runs ({', '.join(strangers)}).")
+        return operators, f"it needs operators that not every phone runs ({', '.join(strangers)})."
     with contextlib.redirect_stdout(io.StringIO()) as analysis:
         tf.lite.experimental.Analyzer.analyze(model_content=content, gpu_compatibility=True)
-    if warnings := [line.strip() for line in analysis.getvalue().splitlines() if "COMPATIBILITY WARNING" in line]:
-        raise _failure(warnings[0])
-    return dict(operators.most_common())
+    warnings = (line.strip() for line in analysis.getvalue().splitlines() if "COMPATIBILITY WARNING" in line)
+    return operators, next(warnings, None)
 
 
-def check_saved_model(path: Path, frame: np.ndarray, expected: np.ndarray) -> Report:
+def check_saved_model(path: Path, card: ModelCard, frame: np.ndarray, expected: Outputs) -> Report:
     with tf.device("CPU"):
         signatures = (model := tf.saved_model.load(str(path))).signatures
         batch = tf.constant(frame[None], tf.float32)
-        probability, latency_ms = _timed(lambda: signatures["network"](photo=batch)[OUTPUT_NAME].numpy()[0, ..., 0])
-        if model(frame[:, 1:])[OUTPUT_NAME].shape != frame[:, 1:].shape[:2]:
-            raise _failure("its map does not have the photo's size.")
+        given, latency_ms = _timed(lambda: signatures["network"](photo=batch))
+        shapes = {name: values.shape for name, values in model(frame[:, 1:]).items()}
+    if any(len(shape) > 1 and shape[:2] != frame[:, 1:].shape[:2] for shape in shapes.values()):
+        raise _failure("its map does not have the photo's size.")
+    outputs = {output.name: given[tensor_name(output)].numpy()[0] for output in card.outputs}
     size_bytes = sum(file.stat().st_size for file in path.rglob("*") if file.is_file())
-    interface = "uint8 [H, W, 3] RGB photo -> float32 [H, W]"
-    return Report(path.name, size_bytes, interface, latency_ms, _compare(probability, expected, "none"))
+    sides = {
+        name: ", ".join(map(str, ("H", "W", *shape[2:]) if len(shape) > 1 else shape)) for name, shape in shapes.items()
+    }
+    interface = f"uint8 [H, W, 3] RGB photo -> float32 {', '.join(f'{name} [{text}]' for name, text in sides.items())}"
+    return Report(path.name, size_bytes, interface, latency_ms, _compare(outputs, expected, card, "none"))
 
 
-def _timed(run: Callable[[], np.ndarray]) -> tuple[np.ndarray, float]:
+def _timed(run: Callable[[], Any]) -> tuple[Any, float]:
     """The result, and the least milliseconds that it took in up to five runs or about a second."""
     seconds: list[float] = []
     while len(seconds) < 5 and sum(seconds) < 1:
@@ -82,27 +92,37 @@ def _timed(run: Callable[[], np.ndarray]) -> tuple[np.ndarray, float]:
     return result, 1000 * min(seconds)
 
 
-def _compare(probability: np.ndarray, expected: np.ndarray, quantization: str) -> Agreement:
+def _compare(outputs: Outputs, expected: Outputs, card: ModelCard, quantization: str) -> Agreement:
+    """The worst over the outputs."""
+    each = [_agreement(outputs[x.name], expected[x.name], x.threshold, quantization) for x in card.outputs]
+    largest, mean, dice = zip(*each, strict=True)
+    return Agreement(max(largest), max(mean), min(dice))
+
+
+def _agreement(values: np.ndarray, expected: np.ndarray, cut: float, quantization: str) -> tuple[float, float, float]:
     if not np.isfinite(expected).all():
         raise _failure("the Keras model gives NaN, so its training diverged. Train it again.")
-    difference = np.abs(probability - expected)
+    advice = {
+        "int8": " Try --calibrate with your own photos, or --quantize float16.",
+        "float16": " Try --quantize none.",
+    }
+    difference = np.abs(values - expected)
     largest, mean = float(difference.max()), float(difference.mean())
     largest_allowed, mean_allowed = TOLERANCES[quantization]
     if quantization == "int8":
         # Rounding grows with the map's contrast. Losing half of that contrast is a fault.
         mean_allowed += np.abs(expected - np.median(expected)).mean() / 2
     if not (largest <= largest_allowed and mean <= mean_allowed):
-        advice = {
-            "int8": " Try --calibrate with your own photos, or --quantize float16.",
-            "float16": " Try --quantize none.",
-        }
         raise _failure(
             f"its probabilities differ from Keras's by {mean:.2g} on average and {largest:.2g} at most."
             + advice.get(quantization, "")
         )
-    mask, truth = probability >= 0.5, expected >= 0.5
+    mask, truth = values >= cut, expected >= cut
     marked = np.count_nonzero(mask) + np.count_nonzero(truth)
-    return Agreement(largest, mean, 2 * np.count_nonzero(mask & truth) / marked if marked else 1.0)
+    dice = 2 * np.count_nonzero(mask & truth) / marked if marked and values.ndim == 3 else 1.0
+    if quantization != "none" and dice < LOWEST_DICE and (mask != truth).mean() > _FEW_PIXELS:
+        raise _failure(f"its mask agrees with Keras's at a Dice of only {dice:.2f}.{advice[quantization]}")
+    return largest, mean, dice
 
 
 def _failure(reason: str) -> TfretinaError:

@@ -19,10 +19,7 @@ class Graph:
         self.model = flatbuffer_utils.read_model_from_bytearray(content)
         (self.subgraph,) = self.model.subgraphs
         self.tensors, self.operators = self.subgraph.tensors, self.subgraph.operators
-        self.input, self.output = (
-            self.tensors[self.subgraph.inputs[0]],
-            self.tensors[self.subgraph.outputs[0]],
-        )
+        self.input = self.tensors[self.subgraph.inputs[0]]
 
     def name_of(self, operator: schema.OperatorT) -> str:
         return flatbuffer_utils.opcode_to_name(self.model, operator.opcodeIndex)

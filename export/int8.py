@@ -3,6 +3,8 @@
 The converter's own calibration keeps each tensor's extremes, which spends most of the 256 levels on outliers.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
@@ -16,10 +18,11 @@ _SAMPLES_PER_CROP = 2048
 _CLIP_FRACTIONS = np.geomspace(0.1, 1, 16, dtype=np.float32)
 _LOGIT_LIMIT = 6.4  # beyond it, an 8-bit sigmoid is flat
 _CONVOLUTIONS = {"CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV"}
+_REARRANGEMENTS = {"DEPTH_TO_SPACE", "RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"}
 
 
 def quantize(graph: Graph, crops: np.ndarray) -> Graph:
-    """From a float graph and (N, H, W, 3) uint8 calibration crops to a graph from uint8 to float32."""
+    """From a float graph and (N, H, W, C) uint8 calibration crops to a graph from uint8 to float32."""
     for index, (low, high) in _activation_ranges(graph, crops).items():
         graph.tensors[index].quantization = schema.QuantizationParametersT(min=[low], max=[high])
     quantized = Graph(mlir_quantize(graph.to_bytes()))
@@ -30,7 +33,7 @@ def quantize(graph: Graph, crops: np.ndarray) -> Graph:
 
 
 def _activation_ranges(graph: Graph, crops: np.ndarray) -> dict[int, tuple[float, float]]:
-    probe = _Probe(graph, *crops.shape[1:3])
+    probe = _Probe(graph, crops.shape[1])
     # Layers ahead of the first convolution only rescale colours. They must not clip, however dim the crops.
     black_and_white = np.zeros_like(crops[0])
     black_and_white[len(black_and_white) // 2 :] = 255
@@ -45,10 +48,22 @@ def _activation_ranges(graph: Graph, crops: np.ndarray) -> dict[int, tuple[float
             else:
                 ranges[index] = min(ranges[index][0], values.min()), max(ranges[index][1], values.max())
     ranges |= {index: _least_error_range(np.concatenate(parts)) for index, parts in samples.items()}
+    for index in samples:
+        # A pooled value is one number a crop, so other photos will lie outside what the few crops gave.
+        if np.prod(graph.tensors[index].shape[:-1]) == 1:
+            ranges[index] = -(reach := 2 * max(np.abs(ranges[index]))), reach
     ranges[graph.subgraph.inputs[0]] = 0, 255
-    logits = [operator for operator in graph.operators if graph.name_of(operator) in _CONVOLUTIONS][-1].outputs[0]
-    ranges[logits] = -_LOGIT_LIMIT, _LOGIT_LIMIT
-    return ranges
+    return ranges | dict.fromkeys(_logits(graph), (-_LOGIT_LIMIT, _LOGIT_LIMIT))
+
+
+def _logits(graph: Graph) -> Iterator[int]:
+    """The tensors that a final sigmoid takes, as they were before they were rearranged."""
+    producers = {operator.outputs[0]: operator for operator in graph.operators}
+    for operator in (producers[index] for index in graph.subgraph.outputs):
+        if graph.name_of(operator) == "LOGISTIC":
+            while graph.name_of(operator := producers[operator.inputs[0]]) in _REARRANGEMENTS:
+                yield operator.outputs[0]
+            yield operator.outputs[0]
 
 
 def _learnt_tensors(graph: Graph) -> list[int]:
@@ -71,16 +86,20 @@ def _least_error_range(values: np.ndarray) -> tuple[float, float]:
 
 
 class _Probe:
-    """Runs a float graph at another size, and gives every operator's output, flat, by tensor index."""
+    """Runs a float graph, at the crops' size if it can, and gives every operator's output, flat, by tensor index."""
 
-    def __init__(self, graph: Graph, height: int, width: int) -> None:
-        small = Graph(reshaped(graph.to_bytes(), height, width))
+    def __init__(self, graph: Graph, side: int) -> None:
+        content = graph.to_bytes()
+        small = Graph(reshaped(content, side, side) or content)
+        self._side = small.input.shape[1]
         self._input = small.subgraph.inputs[0]
         self._outputs = small.subgraph.outputs = [operator.outputs[0] for operator in small.operators]
         self._interpreter = Interpreter(model_content=small.to_bytes())
         self._interpreter.allocate_tensors()
 
     def __call__(self, crop: np.ndarray) -> dict[int, np.ndarray]:
-        self._interpreter.set_tensor(self._input, crop[None].astype(np.float32))
+        extra = (0, max(0, self._side - len(crop)))
+        filled = np.pad(crop, [extra, extra, (0, 0)], "symmetric")[: self._side, : self._side]
+        self._interpreter.set_tensor(self._input, filled[None].astype(np.float32))
         self._interpreter.invoke()
         return {index: self._interpreter.get_tensor(index).ravel() for index in self._outputs}

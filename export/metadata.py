@@ -10,68 +10,99 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from tfretina import __version__
-from tfretina.inference.card import ModelCard
+from tfretina.inference.card import ModelCard, Output
 from tfretina.inference.flatbuffer import CARD_ENTRY
+from tfretina.kinds import KINDS
 
 from .graph import Graph
 
-INPUT_NAME, OUTPUT_NAME = "photo", "probability"
-_LABELS_FILE = "labels.txt"
+INPUT_NAME = "photo"
+PRIVATE_SET = "a private set"
 
 # Enum and union values of TFLite's metadata_schema.fbs.
 _RGB, _GRAYSCALE = 1, 2
-_IMAGE_PROPERTIES = 2
+_FEATURE_PROPERTIES, _IMAGE_PROPERTIES = 1, 2
 _NORMALIZATION_OPTIONS = 1
 _TENSOR_AXIS_LABELS = 2
 
 
+def tensor_name(output: Output) -> str:
+    """What apps call an output."""
+    return "probability" if output.name == "vessels" else output.name
+
+
+def _labels(output: Output) -> tuple[str, list[str]]:
+    """The file that names an output's channels, and those names."""
+    if output.name == "vessels":
+        return "labels.txt", ["vessel"]
+    numbered = [f"{output.name}_{n + 1}" for n in range(output.channels)] if output.channels > 1 else [output.name]
+    return f"{output.name}_labels.txt", list((output.name in KINDS and KINDS[output.name].channels) or numbered)
+
+
 def describe(graph: Graph, card: ModelCard) -> bytes:
     """The finished file: the graph with names, a signature, metadata, the card and the labels."""
-    graph.input.name, graph.output.name = INPUT_NAME, OUTPUT_NAME
+    card = public_card(card)
+    outputs = dict(zip(map(tensor_name, card.outputs), graph.subgraph.outputs, strict=True))
+    for name, index in {INPUT_NAME: graph.subgraph.inputs[0], **outputs}.items():
+        graph.tensors[index].name = name
     graph.model.signatureDefs = [
         schema.SignatureDefT(
             inputs=[schema.TensorMapT(INPUT_NAME, graph.subgraph.inputs[0])],
-            outputs=[schema.TensorMapT(OUTPUT_NAME, graph.subgraph.outputs[0])],
+            outputs=[schema.TensorMapT(name, index) for name, index in outputs.items()],
             signatureKey="serving_default",
         )
     ]
-    entries = {"TFLITE_METADATA": _metadata(card), CARD_ENTRY: public_card(card).to_json().encode()}
+    entries = {"TFLITE_METADATA": _metadata(card), CARD_ENTRY: card.to_json().encode()}
     graph.model.metadata = [schema.MetadataT(name, graph.add_buffer(data)) for name, data in entries.items()]
     file = io.BytesIO(graph.to_bytes())
     with zipfile.ZipFile(file, "a") as associated_files:
         # A bare ZipInfo has a fixed date, so the same model always gives the same bytes.
-        associated_files.writestr(zipfile.ZipInfo(_LABELS_FILE), "vessel\n")
+        for name, labels in map(_labels, card.outputs):
+            associated_files.writestr(zipfile.ZipInfo(name), "".join(f"{label}\n" for label in labels))
     return file.getvalue()
 
 
 def public_card(card: ModelCard) -> ModelCard:
-    """Exports travel, and file names can name patients. Fingerprints still tell the training photos."""
-    sets = [replace(entry, ids=[], validation_ids=[]) for entry in card.training_sets]
-    return replace(card, training_sets=sets)
+    """Exports travel, and the names of files and folders can name patients. Fingerprints still tell the photos."""
+    sets = [
+        replace(entry, name=entry.name if entry.is_public else PRIVATE_SET, ids=[], validation_ids=[])
+        for entry in card.training_sets
+    ]
+    return replace(card, training_sets=sets, networks={role: public_card(each) for role, each in card.networks.items()})
+
+
+def _output_metadata(output: Output) -> dict[int, Any]:
+    what = KINDS[output.name].description if output.name in KINDS else output.name
+    description = {
+        "map": f"For each pixel, the probability of: {what}. Cut at {output.threshold}.",
+        "point": f"Peaks at {what}, which is out of view if the peak is below {output.threshold}.",
+        "score": f"From 0 to 1: {what}.",
+    }
+    return {
+        0: tensor_name(output),
+        1: description[output.kind],
+        3: {0: _FEATURE_PROPERTIES, 1: {}} if output.kind == "score" else {0: _IMAGE_PROPERTIES, 1: {0: _GRAYSCALE}},
+        5: {0: 1.0, 1: 0.0},
+        6: [{0: _labels(output)[0], 1: "The names of the output's channels.", 2: _TENSOR_AXIS_LABELS}],
+    }
 
 
 def _metadata(card: ModelCard) -> bytes:
     """Tables are written as {field number: value}: no maintained package has this schema's classes."""
+    view = "cropped to the field of view" if card.view == "field" else "of the whole picture"
     photo = {
         0: INPUT_NAME,
-        1: "RGB from 0 to 255, cropped to the field of view.",
-        3: {0: _IMAGE_PROPERTIES, 1: {0: _RGB}},
+        1: f"{', then '.join(['RGB', *card.inputs])} from 0 to 255, {view}.",
+        3: {0: _FEATURE_PROPERTIES, 1: {}} if card.inputs else {0: _IMAGE_PROPERTIES, 1: {0: _RGB}},
         4: [{0: _NORMALIZATION_OPTIONS, 1: {0: 0.0, 1: 1.0}}],
         5: {0: 255.0, 1: 0.0},
-    }
-    probability = {
-        0: OUTPUT_NAME,
-        1: "The probability that each pixel is vessel. Cut at 0.5.",
-        3: {0: _IMAGE_PROPERTIES, 1: {0: _GRAYSCALE}},
-        5: {0: 1.0, 1: 0.0},
-        6: [{0: _LABELS_FILE, 1: "The name of the output channel.", 2: _TENSOR_AXIS_LABELS}],
     }
     terms = "; ".join(f"{entry.name} ({entry.terms})" for entry in card.training_sets)
     model = {
         0: f"tfretina {card.network}",
-        1: "Finds the blood vessels in a photograph of the retina. Research software, not a medical device.",
+        1: "Analyses a photograph of the retina. Research software, not a medical device.",
         2: __version__,
-        3: [{2: [photo], 3: [probability]}],
+        3: [{2: [photo], 3: list(map(_output_metadata, card.outputs))}],
         5: f"Trained on: {terms or 'not recorded'}",
         7: "1.0.0",
     }
@@ -93,7 +124,7 @@ def _pack(builder: flatbuffers.Builder, value: Any) -> int:
             builder.PrependUOffsetTRelative(table)
         return builder.EndVector()
     offsets = {slot: _pack(builder, field) for slot, field in value.items() if not isinstance(field, int)}
-    builder.StartObject(max(value) + 1)
+    builder.StartObject(max(value, default=-1) + 1)
     for slot, field in value.items():
         if slot in offsets:
             builder.PrependUOffsetTRelativeSlot(slot, offsets[slot], 0)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Agreement:
-    """Between an export's probabilities and Keras's, on the sample photo."""
+    """Between an export's probabilities and Keras's, on the sample photo. With several outputs, the worst."""
 
     largest_difference: float
     mean_difference: float
@@ -22,4 +22,6 @@ class Report:
     latency_ms: float
     agreement: Agreement
     operators: dict[str, int] | None = None
-    """TFLite only. TensorFlow's analyser has found that the GPU delegate runs them all."""
+    """TFLite only."""
+    gpu_obstacle: str | None = None
+    """None if TensorFlow's analyser has found that the GPU delegate runs every operator."""

@@ -8,12 +8,13 @@ import tensorflow as tf
 from tfretina.imaging.frame import MARGIN, RIM_PIXELS, SIDE_MULTIPLE
 from tfretina.inference.bundle import CARD_FILE
 from tfretina.inference.card import ModelCard
+from tfretina.models.contract import named_outputs
 
-from .metadata import OUTPUT_NAME, public_card
+from .metadata import public_card, tensor_name
 
 
 def save(network: keras.Model, card: ModelCard, folder: Path) -> None:
-    """Write two signatures, each from `photo` to `probability`.
+    """Write two signatures, each from `photo` to the outputs, among which the vessels are `probability`.
 
     `serving_default` maps a raw (H, W, 3) uint8 photo to (H, W). `network` maps (N, H, W, 3) float32 working
     frames to (N, H, W, 1).
@@ -21,7 +22,8 @@ def save(network: keras.Model, card: ModelCard, folder: Path) -> None:
 
     @tf.function(input_signature=[tf.TensorSpec((None, None, None, 3), tf.float32)], autograph=False)
     def run_network(photo: tf.Tensor) -> dict[str, tf.Tensor]:
-        return {OUTPUT_NAME: network(photo, training=False)}
+        outputs = named_outputs(network, network(photo, training=False))
+        return {tensor_name(output): outputs[output.name] for output in card.outputs}
 
     @tf.function(input_signature=[tf.TensorSpec((None, None, 3), tf.uint8)], autograph=False)
     def segment(photo: tf.Tensor) -> dict[str, tf.Tensor]:
@@ -31,13 +33,18 @@ def save(network: keras.Model, card: ModelCard, folder: Path) -> None:
         crop = tf.slice(photo, [start[0], start[1], 0], [size[0], size[1], 3])
         inside = _bordered(tf.round(tf.image.resize(field[None], shape)), RIM_PIXELS)
         less_rim = -tf.nn.max_pool2d(-inside, 2 * RIM_PIXELS + 1, 1, "VALID")
-        working = run_network(_bordered(_resize(crop, shape) * less_rim, MARGIN))[OUTPUT_NAME]
-        probability = tf.image.resize(working[0, MARGIN:-MARGIN, MARGIN:-MARGIN], size) * field
+        working = run_network(_bordered(_resize(crop, shape) * less_rim, MARGIN))
         margins = tf.stack([start, tf.shape(photo)[:2] - start - size], axis=1)
-        return {OUTPUT_NAME: tf.pad(probability[..., 0], margins)}
+
+        def in_photo(values: tf.Tensor) -> tf.Tensor:
+            boxed = tf.image.resize(values[MARGIN:-MARGIN, MARGIN:-MARGIN], size) * field
+            whole = tf.pad(boxed, tf.pad(margins, [[0, 1], [0, 0]]))
+            return whole[..., 0] if values.shape[-1] == 1 else whole
+
+        return {name: in_photo(values[0]) if values.shape.rank == 4 else values[0] for name, values in working.items()}
 
     module = tf.Module()
-    module.weights = [weight.value for weight in network.weights]
+    module.weights = [variable.value for variable in network.variables]
     module.__call__ = segment
     tf.saved_model.save(module, str(folder), {"serving_default": segment, "network": run_network})
     (folder / "assets.extra").mkdir()

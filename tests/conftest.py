@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -33,3 +34,11 @@ def cli():
         return subprocess.run(command, capture_output=True, text=True, check=False, **options)
 
     return run
+
+
+@pytest.fixture
+def version_1(tmp_path, monkeypatch):
+    """The working folder, holding all that release 0.1.0 stored."""
+    shutil.unpack_archive(Path(__file__).with_name("formats") / "version_1.zip", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path

@@ -34,6 +34,8 @@ class Kind:
     """In points.csv: a point is in `<column>_x` and `<column>_y`, and a score in `<column>`. By default, `name`."""
     within: str = ""
     """The map whose pixels this one sorts into classes. Elsewhere it means nothing, and is not learnt."""
+    loss_weight: float = 1.0
+    """Beside a network's other outputs. What covers few pixels needs more."""
     derive: Callable[["Example"], np.ndarray | None] = lambda example: None
     """Makes the label from others, for an example that lacks it."""
 
@@ -56,8 +58,8 @@ KINDS = {
         Kind("av", "map", "arteries and veins; a crossing is both", channels=("artery", "vein"), within="vessels"),
         Kind("retina", "map", "the part of the picture that shows the retina", derive=lambda example: example.fov),
         Kind("usable", "map", "the part in which vessels could be seen"),
-        Kind("disc", "map", "the optic disc"),
-        Kind("disc_centre", "point", "the centre of the optic disc", column="disc", derive=_centre_of_disc),
-        Kind("fovea", "point", "the centre of the macula"),
+        Kind("disc", "map", "the optic disc", loss_weight=10),
+        Kind("disc_centre", "point", "the centre of the disc", column="disc", loss_weight=20, derive=_centre_of_disc),
+        Kind("fovea", "point", "the centre of the macula", loss_weight=20),
     )
 }

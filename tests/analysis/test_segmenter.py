@@ -14,7 +14,7 @@ from tfretina.evaluation.histogram import ScoreHistogram
 from tfretina.imaging.fov import find_fov
 from tfretina.imaging.frame import Frame
 from tfretina.inference.bundle import open_model
-from tfretina.inference.card import ModelCard
+from tfretina.inference.card import ModelCard, TrainingSet
 from tfretina.inference.tiling import predict_flipped, predict_tiled
 
 
@@ -37,7 +37,7 @@ def test_the_bundled_weights_on_the_sample_photo(bundled):
 
 
 def test_the_bundled_model_is_small():
-    assert open_model().tflite.stat().st_size < 3_000_000
+    assert open_model().tflite_file().stat().st_size < 3_000_000
 
 
 @pytest.mark.parametrize(
@@ -99,8 +99,14 @@ def test_a_spot_returns_from_the_working_frame_to_its_place(seed):
 def test_tiled_and_flipped_equal_whole_for_a_pointwise_function(seed):
     rng = np.random.default_rng(seed)
     image = rng.integers(0, 256, (*rng.integers(5, 90, 2), 3), np.uint8)
-    np.testing.assert_allclose(predict_tiled(green, image, 32, int(rng.integers(5, 33))), green(image), atol=1e-5)
-    np.testing.assert_array_equal(predict_flipped(green, image), [green(image)] * 4)
+
+    def network(rgb):
+        return {"map": green(rgb)[..., None], "score": np.float32([0.25, 1])}
+
+    tiled, flipped = predict_tiled(network, image, 32, int(rng.integers(5, 33))), predict_flipped(network, image)
+    for name, expected in network(image).items():
+        np.testing.assert_allclose(tiled[name], expected, atol=1e-5)
+        np.testing.assert_array_equal(flipped[name], [expected] * 4)
 
 
 def test_a_bundled_name_is_not_hidden_by_a_folder_of_photos(tmp_path, monkeypatch):
@@ -111,9 +117,9 @@ def test_a_bundled_name_is_not_hidden_by_a_folder_of_photos(tmp_path, monkeypatc
 
 def test_what_is_no_model_gets_a_reason(tmp_path):
     (tmp_path / "text.tflite").write_text("not a model at all")
-    (tmp_path / "cut.tflite").write_bytes(open_model().tflite.read_bytes()[:100_000])
+    (tmp_path / "cut.tflite").write_bytes(open_model().tflite_file().read_bytes()[:100_000])
     (tmp_path / "empty").mkdir()
-    newer = shutil.copytree(open_model().tflite.parent, tmp_path / "newer")
+    newer = shutil.copytree(open_model().tflite_file().parent, tmp_path / "newer")
     (newer / "model.json").write_text(json.dumps({"format_version": 99}))
     reasons = {
         "text.tflite": "no TFLite model",
@@ -132,4 +138,14 @@ def test_a_card_of_format_1_opens():
         "tuned_threshold": 0.41, "threshold_source": "", "tile_size": null, "tile_stride": null, "quantization": "none",
         "training_sets": [{"name": "a", "terms": "", "ids": ["1"], "fingerprints": ["f"], "validation_ids": []}],
         "format_version": 1}"""
-    assert json.loads(ModelCard.from_json(stored).to_json()) == json.loads(stored)
+    card = ModelCard.from_json(stored)
+    assert card == ModelCard(
+        "mobile",
+        704,
+        1152,
+        tuned_threshold=0.41,
+        threshold_source="",
+        training_sets=[TrainingSet("a", "", ["1"], ["f"], [])],
+    )
+    assert ModelCard.from_json(card.to_json()) == card
+    assert json.loads(card.to_json()).keys() >= json.loads(stored).keys(), "apps read these keys"

@@ -186,7 +186,7 @@ def test_a_changed_photo_is_redone_though_its_size_and_date_are_the_same():
     [{"model": "other.tflite"}, {"settings": Settings(flips=True)}, {"settings": Settings(microns_per_pixel=7)}],
 )
 def test_other_settings_reuse_nothing_and_lose_nothing(change):
-    put({"a.bmp": EYE, "other.tflite": open_model(None).tflite.read_bytes() + bytes(4)})
+    put({"a.bmp": EYE, "other.tflite": open_model().tflite_file().read_bytes() + bytes(4)})
     predict_cohort("a.bmp", "out", Settings(report=True))
     before = snapshot("out")
     result = predict_cohort("a.bmp", "out", **change)

@@ -92,13 +92,11 @@ def test_counts_stay_exact_past_the_precision_of_float32():
 
 @seeded
 @given(st.integers(0, 2**32))
-def test_the_best_and_otsu_thresholds_part_the_pixels_as_the_references_do(seed):
+def test_otsus_threshold_parts_the_pixels_as_scikit_images_does(seed):
     example = random_example(np.random.default_rng(seed), "x")
     grey = np.rint(noisy_map(example, 0.15) * 253 + 1).astype(np.uint8)
     (histogram := ScoreHistogram()).add(grey / 255, example.vessels, example.fov)
-    grey, truth = grey[example.fov], example.vessels[example.fov]
-    best = max(2 * truth[grey >= cut].sum() / (truth.sum() + (grey >= cut).sum()) for cut in np.unique(grey))
-    assert histogram.dice(histogram.best_dice_threshold()) == pytest.approx(best)
+    grey = grey[example.fov]
     np.testing.assert_array_equal(grey / 255 >= histogram.otsu_threshold() - 1e-9, grey > threshold_otsu(grey))
 
 

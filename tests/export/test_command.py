@@ -6,15 +6,15 @@ import pytest
 from click.testing import CliRunner
 from exporting import write_run
 
-from tfretina import Segmenter
+from tfretina import Segmenter, TfretinaError, export_model
 from tfretina.cli import main
 from tfretina.data.synthetic import generate
-from tfretina.export import int8
+from tfretina.export import int8, writer
 from tfretina.export.calibration import calibration_crops, photos_in, photos_of
 from tfretina.imaging.writing import write_image
 from tfretina.inference.card import ModelCard, TrainingSet
 
-CARD = ModelCard("toy", 64, 128, training_sets=[TrainingSet("clinic", "private", ["Jo Doe"], ["f00d"], ["Jo Doe"])])
+CARD = ModelCard("toy", 64, 128, training_sets=[TrainingSet("Doe_1961", "private", ["Jo Doe"], ["f00d"], ["Jo Doe"])])
 
 
 def toy(weight=1e-3, activation=None):
@@ -67,7 +67,7 @@ def test_size_fixes_the_working_size(run, out):
 
 def test_exports_do_not_name_the_training_photos(run, out):
     export(run, "--tflite", "--saved-model", "-o", out)
-    assert not any(b"Jo Doe" in content for content in contents(out).values())
+    assert not any(b"Doe" in content for content in contents(out).values())
     assert Segmenter.load(out).card.training_sets[0].fingerprints == ["f00d"]
 
 
@@ -110,12 +110,47 @@ def test_an_unfit_network_leaves_nothing(tmp_path, out, options, message):
     assert not out.exists()
 
 
+def test_a_file_for_cpus_alone_is_written_when_asked_for(tmp_path, out):
+    result = export(write_run(tmp_path / "run", toy(activation="softplus"), CARD), "--any-operator", "-o", out)
+    assert (result.exit_code, "not every phone runs (EXP" in result.output) == (0, True)
+
+
+def test_int8_that_loses_a_trained_networks_mask_is_refused(tmp_path, out, monkeypatch):
+    quantize = int8.quantize
+
+    def too_faint(graph, crops):
+        graph = quantize(graph, crops)
+        last_bias = graph.tensors[[op for op in graph.operators if graph.name_of(op) == "CONV_2D"][-1].inputs[2]]
+        buffer = graph.model.buffers[last_bias.buffer]
+        shifted = np.frombuffer(buffer.data, np.int32) - 3 / np.array(last_bias.quantization.scale)
+        buffer.data = shifted.astype(np.int32).view(np.uint8)
+        return graph
+
+    monkeypatch.setattr(int8, "quantize", too_faint)
+    assert_refused(tmp_path, ["--quantize", "int8", "--size", 448, "-o", out], 1, "at a Dice of only")
+
+
+def test_a_second_export_into_a_busy_folder_is_refused_and_harms_nothing(run, out, monkeypatch):
+    convert, answers = writer.convert, []
+
+    def meanwhile(*arguments):
+        monkeypatch.setattr(writer, "convert", convert)
+        with pytest.raises(TfretinaError, match="Another export") as refusal:
+            export_model(run, out, size=96)
+        answers.append(refusal)
+        return convert(*arguments)
+
+    monkeypatch.setattr(writer, "convert", meanwhile)
+    export_model(run, out)
+    assert (len(answers), Segmenter.load(out).card.max_size) == (1, 128)
+
+
 def test_int8_calibrates_on_the_photos_given(run, tmp_path):
     for split, grey in [("train", 100), ("test", 200)]:
         write_image(tmp_path / "set" / split / "images/a.png", np.full((80, 80, 3), grey, np.uint8))
         write_image(tmp_path / "set" / split / "labels/a.png", np.eye(80, dtype=bool))
-    assert calibration_crops(photos_of(str(tmp_path / "set")), CARD).max() == 100
-    assert calibration_crops(photos_in([tmp_path / "set/test/images"]), CARD).max() == 200
+    assert calibration_crops(list(photos_of(str(tmp_path / "set")))).max() == 100
+    assert calibration_crops(list(photos_in([tmp_path / "set/test/images"]))).max() == 200
     sources = ["--dataset", tmp_path / "set", "--calibrate", tmp_path / "set/test/images"]
     assert "uint8 [1, 128, 128, 3]" in export(run, "--quantize", "int8", *sources, "-o", tmp_path / "edge").output
 

@@ -12,62 +12,74 @@ from tfretina.export.tflite import convert
 from tfretina.inference.card import ModelCard
 from tfretina.inference.runtime import Runtime
 from tfretina.models import NETWORKS
+from tfretina.models.contract import describe_outputs, named_outputs, predict
 
 SIZE = 96
-CARD = ModelCard("test", SIZE, SIZE)
-OPTIONS = {"mobile": {}, "bscn": {"width": 0.0625, "dilation_layers": 3}, "inception": {}}
+OPTIONS = {"bscn": {"width": 0.0625, "dilation_layers": 3}}
 
 
-@pytest.fixture(scope="module")
-def photo():
-    return cv2.resize(sample_photo(), (SIZE, SIZE), interpolation=cv2.INTER_AREA)
+def photo_for(network):
+    photo = cv2.resize(sample_photo(), (SIZE, SIZE), interpolation=cv2.INTER_AREA)
+    return np.dstack([photo, 255 - photo])[..., : network.input.shape[-1]]
+
+
+def card_of(network):
+    inputs = ["vessels"] * (network.input.shape[-1] - 3)
+    return ModelCard("test", SIZE, SIZE, inputs=inputs, outputs=describe_outputs(network))
 
 
 @pytest.fixture(scope="module", params=NETWORKS)
-def network(request, photo):
+def network(request):
     """Untrained, but with its statistics set so that, like a trained one, it gives the whole range of answers."""
     tf.keras.utils.set_random_seed(0)
-    network = NETWORKS[request.param](**OPTIONS[request.param])
-    batch = photo[None].astype(np.float32)
+    network = NETWORKS[request.param](**OPTIONS.get(request.param, {}))
+    batch = photo_for(network)[None].astype(np.float32)
     for layer in network.layers:
         layer.momentum = 0.0
     network(batch, training=True)
-    probability = network(batch).numpy().astype(float)
-    logits = np.log(probability / (1 - probability))
-    kernel, bias = network.get_layer("last").get_weights()
-    gain = 1.5 / logits.std()
-    network.get_layer("last").set_weights([kernel * gain, (bias - logits.mean()) * gain])
+    for name, probability in named_outputs(network, network(batch)).items():
+        logits = np.log(probability.numpy().astype(float) / (1 - probability.numpy().astype(float)))
+        *_, kernel, bias = tf.keras.Model(network.input, named_outputs(network)[name]).weights
+        gain = 1.5 / logits.std()
+        kernel.assign(kernel * gain)
+        bias.assign((bias - logits.mean()) * gain)
     return network
 
 
-def test_keras_saved_model_and_tflite_agree(network, photo, tmp_path):
-    saved_model.save(network, CARD, tmp_path / "saved")
-    signature = tf.saved_model.load(str(tmp_path / "saved")).signatures["network"]
-    content = convert(network, CARD)
-    shipped = Interpreter(model_content=content).get_signature_runner()
+def test_keras_saved_model_and_tflite_agree(network, tmp_path):
+    photo, card = photo_for(network), card_of(network)
+    content = convert(network, card)
     batch = photo[None].astype(np.float32)
-    expected = checks.keras_probability(network, photo)
-    assert expected.std() > 0.1
-    with tf.device("CPU"):
-        np.testing.assert_allclose(signature(photo=batch)["probability"][0, ..., 0], expected, rtol=0, atol=1e-4)
-    np.testing.assert_allclose(shipped(photo=batch)["probability"][0, ..., 0], expected, rtol=0, atol=1e-4)
+    answers = [Interpreter(model_content=content).get_signature_runner()(photo=batch)]
+    if not card.inputs:
+        saved_model.save(network, card, tmp_path / "saved")
+        with tf.device("CPU"):
+            answers.append(tf.saved_model.load(str(tmp_path / "saved")).signatures["network"](photo=batch))
+    for name, expected in predict(network, photo).items():
+        assert expected.std() > 0.1
+        for answer in answers:
+            np.testing.assert_allclose(answer[name.replace("vessels", "probability")][0], expected, rtol=0, atol=1e-4)
 
     oblong = photo[32:]
-    np.testing.assert_allclose(Runtime(content)(oblong), checks.keras_probability(network, oblong), rtol=0, atol=1e-4)
+    for name, expected in predict(network, oblong).items():
+        np.testing.assert_allclose(Runtime(content)(oblong)[name], expected, rtol=0, atol=1e-4)
 
 
 @pytest.mark.parametrize(
     ("quantization", "input_type", "correlation"), [("float16", np.float32, 0.9999), ("int8", np.uint8, 0.85)]
 )
-def test_quantized_files_are_static_portable_and_close(network, photo, quantization, input_type, correlation):
-    content = convert(network, CARD, quantization=quantization, photos=[photo])
-    assert checks.portable_operators(content)["CONV_2D"] > 10
+def test_quantized_files_are_static_portable_and_close(network, quantization, input_type, correlation):
+    photo, card = photo_for(network), card_of(network)
+    content = convert(network, card, quantization, photo[None])
+    operators, obstacle = checks.inspect_operators(content)
+    assert (operators["CONV_2D"] > 10, obstacle) == (True, None)
     interpreter = Interpreter(model_content=content)
-    ((taken,), (given,)) = interpreter.get_input_details(), interpreter.get_output_details()
-    assert (taken["dtype"], list(taken["shape_signature"])) == (input_type, [1, SIZE, SIZE, 3])
-    assert (given["dtype"], list(given["shape_signature"])) == (np.float32, [1, SIZE, SIZE, 1])
+    (taken,), given = interpreter.get_input_details(), interpreter.get_output_details()
+    assert (taken["dtype"], list(taken["shape_signature"])) == (input_type, [1, *photo.shape])
+    for details, output in zip(given, card.outputs, strict=True):
+        assert (details["dtype"], list(details["shape_signature"])) == (np.float32, [1, SIZE, SIZE, output.channels])
     if quantization == "int8":
         floats = [tensor["name"] for tensor in interpreter.get_tensor_details() if tensor["dtype"] == np.float32]
-        assert floats == ["probability"]
-    maps = Runtime(content)(photo), checks.keras_probability(network, photo)
-    assert np.corrcoef(np.reshape(maps, (2, -1)))[0, 1] > correlation
+        assert sorted(floats) == sorted(details["name"] for details in given)
+    for name, expected in predict(network, photo).items():
+        assert np.corrcoef(Runtime(content)(photo)[name].ravel(), expected.ravel())[0, 1] > correlation

@@ -50,7 +50,7 @@ def test_a_stage_adds_its_neighbours_scores_but_sends_them_no_gradient(direction
     heads = {n: network.get_layer(f"score_{direction}_{n}") for n in range(1, 6)}
     for n, head in heads.items():
         head.set_weights([np.zeros(head.kernel.shape), np.array([2.0**n])])
-    third = keras.Model(network.input, side_outputs(network)[f"{direction}_3"])
+    third = keras.Model(network.input, side_outputs(network)[f"{direction}_3"].output)
     with tf.GradientTape() as tape:
         output = third(np.zeros((1, 1, 2, 3), np.float32))
         loss = ClassBalancedCrossEntropy()(output, patch(1, 0), patch(1, 1))

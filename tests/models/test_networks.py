@@ -3,35 +3,94 @@
 import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 
 from tfretina.errors import TfretinaError, UsageError
-from tfretina.models import bscn, imagenet, inception, load_network, mobile, with_loss
-from tfretina.models.layers import RelativeDarkness, side_outputs
-
-MAKERS = {"mobile": mobile, "bscn": lambda: bscn(0.125, dilation_layers=2), "inception": inception}
-
-
-def photos(height, width):
-    return np.random.default_rng(0).uniform(0, 255, (2, height, width, 3)).astype(np.float32)
+from tfretina.kinds import KINDS
+from tfretina.models import NETWORKS, bscn, imagenet, inception, load_network, mobile, with_loss
+from tfretina.models.contract import describe_outputs, fold_threshold, named_outputs, odds, predict
+from tfretina.models.layers import RelativeDarkness, ResizeLike, side_outputs
 
 
-@pytest.fixture(scope="module", params=MAKERS)
+def photos(height, width, channels=3):
+    return np.random.default_rng(0).uniform(0, 255, (2, height, width, channels)).astype(np.float32)
+
+
+@pytest.fixture(scope="module", params=NETWORKS)
 def network(request):
     keras.utils.set_random_seed(0)
-    return MAKERS[request.param]()
+    return NETWORKS[request.param](**({"width": 0.125, "dilation_layers": 2} if request.param == "bscn" else {}))
+
+
+def outputs_for(network, *shape):
+    return named_outputs(network, network(photos(*shape, network.input.shape[-1])))
 
 
 @pytest.mark.parametrize("shape", [(64, 32), (50, 50), (37, 61)])
 def test_any_size_gives_probabilities_of_that_size(network, shape):
-    probability = np.asarray(network(photos(*shape)))
     assert isinstance(network, keras.Function)  # a functional model
-    assert probability.shape == (2, *shape, 1)
-    assert 0 <= probability.min() < probability.max() <= 1
+    outputs = outputs_for(network, *shape)
+    for output in describe_outputs(network):
+        probability = np.asarray(outputs[output.name])
+        assert probability.shape == (2, *shape, KINDS[output.name].channel_count)
+        assert 0 <= probability.min() < probability.max() <= 1
 
 
 def test_saving_and_loading_changes_nothing(network, tmp_path):
     network.save(tmp_path / "model.keras")
-    np.testing.assert_array_equal(load_network(tmp_path / "model.keras")(photos(32, 32)), network(photos(32, 32)))
+    loaded = outputs_for(load_network(tmp_path / "model.keras"), 32, 32)
+    for name, expected in outputs_for(network, 32, 32).items():
+        np.testing.assert_array_equal(loaded[name], expected)
+
+
+@pytest.mark.parametrize("side", [17, 41, 50, 63, 64])
+@pytest.mark.parametrize("traced", [False, True])
+def test_a_pooled_line_returns_to_its_place(side, traced):
+    picture = keras.Input((None, None, 1))
+    x = picture
+    for _ in range(4):
+        x = keras.layers.MaxPooling2D(padding="same")(x)
+    model = keras.Model(picture, ResizeLike()(x, picture))
+    if traced:  # at a size that is not known until it runs
+        model = tf.function(model, input_signature=[tf.TensorSpec((1, None, None, 1))], autograph=False)
+    line, whole = np.zeros((2, 1, 64, 64, 1), np.float32)
+    line[:, :, 8] = whole[:, :, 8] = 1
+    np.testing.assert_allclose(model(line[:, :side, :side]), np.asarray(model(whole))[:, :side, :side], atol=1e-6)
+
+
+def test_bscns_side_outputs_line_up_on_the_papers_patches():
+    network = bscn(0.01, dilation_layers=0, cascade="none")
+    for layer in network.layers:
+        if isinstance(layer, keras.layers.Conv2D):  # each passes on its centre pixel
+            kernel = np.zeros(layer.kernel.shape)
+            kernel[len(kernel) // 2, len(kernel) // 2] = 1 / kernel.shape[2]
+            layer.kernel.assign(kernel)
+    patch = np.zeros((1, 50, 50, 3), np.float32)
+    patch[:, :, 40] = 255
+    sides = keras.Model(network.input, [layer.output for layer in side_outputs(network).values()])(patch)
+    for stride, side in zip((1, 2, 4, 8, 16), sides, strict=True):
+        assert np.asarray(side)[0, 25, :, 0].argmax() == (40 // stride) * stride + (stride - 1) // 2
+
+
+def test_a_threshold_is_folded_into_any_network_that_ends_in_a_sigmoid():
+    photo = keras.Input((None, None, 3))
+    image = photos(16, 16)[0].astype(np.uint8)
+    x = keras.layers.Conv2D(2, 3, padding="same", name="anything")(photo / 255)
+    plain = keras.Model(photo, keras.layers.Conv2D(1, 1, activation="sigmoid")(x))
+    before = predict(plain, image)["vessels"]
+    assert fold_threshold(plain, "vessels", 0.2)
+    np.testing.assert_allclose(odds(predict(plain, image)["vessels"]), 4 * odds(before), rtol=1e-4)
+
+    softmax = keras.Model(photo, keras.ops.softmax(x)[..., 1:])
+    weights = softmax.get_weights()
+    assert not fold_threshold(softmax, "vessels", 0.2)
+    assert all(map(np.array_equal, weights, softmax.get_weights()))
+
+
+def test_a_bundled_model_opens_by_its_name():
+    assert load_network("fundus").count_params() == mobile().count_params()
+    with pytest.raises(TfretinaError, match="does not exist"):
+        load_network("gone.keras")
 
 
 def test_keras_fit_trains_through_the_loss_layer():
@@ -70,7 +129,12 @@ def test_bscn_has_a_dilated_module_after_each_of_vggs_convolutions(full_bscn):
     assert backbone == [64] * 2 + [128] * 2 + [256] * 3 + [512] * 6
     rates = [layer.dilation_rate[0] for layer in convolutions]
     assert [rates.count(rate) for rate in (2, 4, 8, 16, 32)] == [13, 13, 13, 13, 0]
-    np.testing.assert_allclose(full_bscn.get_layer("last").kernel.numpy().ravel(), [0.08] * 10)
+    np.testing.assert_allclose(full_bscn.get_layer("fusion").kernel.numpy().ravel(), [0.08] * 10)
+
+
+def test_taps_that_no_patch_reaches_add_nothing(full_bscn):
+    dilated = [layer for layer in full_bscn.layers if getattr(layer, "dilation_rate", None) == (16, 16)]
+    assert all(layer.kernel.numpy()[1, 1].sum() == np.abs(layer.kernel).sum() > 0 for layer in dilated)
 
 
 @pytest.mark.parametrize(("cascade", "count"), [("both", 10), ("l2h", 5), ("h2l", 5), ("none", 5)])

@@ -2,22 +2,29 @@ import csv
 import errno
 import json
 import shutil
+from contextlib import nullcontext
+from dataclasses import replace as replace_fields
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
 from tiny_runs import TINY, weights_of, write_dataset
 
-from tfretina import Segmenter, TfretinaError
+from tfretina import Dataset, Segmenter, TfretinaError, evaluate
 from tfretina.cli import main
 from tfretina.data.synthetic import generate
+from tfretina.imaging.writing import write_image
 from tfretina.inference.bundle import open_model
+from tfretina.inference.network import Network
 from tfretina.models import load_network
+from tfretina.models.contract import predict
 from tfretina.training import loop
 from tfretina.training.fitting import fit
 from tfretina.training.recipe import load_recipe
 from tfretina.training.run_folder import RunFolder
-from tfretina.training.validation import Judge
+from tfretina.training.validation import THRESHOLDS, Validator
 
 
 def invoke(*arguments):
@@ -42,7 +49,7 @@ def test_keras_and_tflite_agree_with_the_threshold_folded_in(tiny_run):
     files, photo = open_model(tiny_run), generate(9, 192).image
     assert files.card.threshold == 0.5 != files.card.tuned_threshold
     assert len(files.card.training_sets[0].validation_ids) == 1
-    expected = Judge(load_network(files.keras), files.card, None).segmenter.segment(photo)
+    expected = Segmenter({"model": Network(files.card, partial(predict, load_network(tiny_run)))}).segment(photo)
     np.testing.assert_allclose(Segmenter.load(tiny_run).segment(photo).probability, expected.probability, atol=1e-4)
     assert expected.mask.any()
 
@@ -62,11 +69,11 @@ def test_a_finished_run_is_left_alone(tiny_dataset, tiny_run, tmp_path):
 def test_a_worse_later_model_never_replaces_the_best(tiny_dataset, tmp_path, monkeypatch):
     kernels = []
 
-    def scripted(judge, weights):
-        kernels.append(weights[0])
-        return [0.5, 0.9, 0.7][len(kernels) - 1]
+    def scripted(validator, weights, thresholds=THRESHOLDS):
+        kernels.extend([weights[0]] * (thresholds is THRESHOLDS))
+        return {"validation_dice": [0.5, 0.9, 0.7][len(kernels) - 1]}
 
-    monkeypatch.setattr(Judge, "dice", scripted)
+    monkeypatch.setattr(Validator, "scores", scripted)
     fit([tiny_dataset], tmp_path, TINY)
     assert [np.array_equal(weights_of(tmp_path)[0], kernel) for kernel in kernels] == [False, True, False]
 
@@ -76,6 +83,54 @@ def test_a_diverging_run_stops_and_keeps_a_finite_checkpoint(tiny_dataset, tmp_p
     with pytest.raises(TfretinaError, match="NaN"):
         fit([tiny_dataset], tmp_path, TINY.changed({"optimizer": "sgd", "learning_rate": 1e9}))
     assert all(np.isfinite(array).all() for array in RunFolder(tmp_path).load().state)
+
+
+def test_a_nan_in_mixed_precision_advises_float32(tiny_dataset, tmp_path):
+    recipe = TINY.changed({"optimizer": "sgd", "learning_rate": 1e9, "precision": "mixed_bfloat16"})
+    with pytest.raises(TfretinaError, match='Try precision = "float32"'):
+        fit([tiny_dataset], tmp_path, recipe)
+
+
+def test_a_kill_while_publishing_never_leaves_a_model_made_of_two(tiny_dataset, tiny_run, tmp_path, monkeypatch):
+    run, replace = tmp_path / "run", Path.replace
+
+    def killed_after_the_weights(source, target):
+        if target.name == "model.tflite":
+            raise SystemExit
+        if target.name == "model.keras":  # as an earlier, interrupted run would have left it
+            shutil.copy(tiny_run / "model.keras", target)
+        return replace(source, target)
+
+    class EarlierModel(loop.Observer):
+        def validated(self, row):
+            for name in ("model.json", "model.tflite"):
+                shutil.copy(tiny_run / name, run)
+
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(Path, "replace", killed_after_the_weights)
+        fit([tiny_dataset], run, TINY, steps=2, observer=EarlierModel())
+    with pytest.raises(TfretinaError, match="has not finished"):
+        Segmenter.load(run)
+    assert fit([tiny_dataset], run, TINY, steps=2).finished
+    assert Segmenter.load(run).digest != Segmenter.load(tiny_run).digest
+
+
+def test_another_validation_split_is_another_run(tmp_path):
+    write_dataset(tmp_path / "set/train", count=2)
+    for seed, expectation in ((7, nullcontext()), (8, pytest.raises(TfretinaError, match=r"another run \(validation"))):
+        write_image(tmp_path / "set/val/images/a.png", generate(seed, 192).image)
+        write_image(tmp_path / "set/val/labels/a.png", generate(seed, 192).vessels)
+        with expectation:
+            fit(tmp_path / "set", tmp_path / "run", TINY, steps=1)
+
+
+def test_fit_learns_to_find_vessels(tmp_path):
+    train, test = ([generate(seed, 256) for seed in seeds] for seeds in (range(6), range(100, 103)))
+    dataset = Dataset("generated", "", {"train": train, "test": test})
+    options = {"widths": [16, 16], "encoder_depths": [1, 1], "decoder_depths": [1]}
+    changes = {"min_size": 320, "max_size": 320, "batch_size": 8, "optimizer": "muon", "network_options": options}
+    fit(dataset, tmp_path, TINY.changed(changes), steps=300)
+    assert evaluate(dataset, tmp_path).scores["fov"]["dice"] > 0.7
 
 
 def test_a_full_disk_keeps_the_last_checkpoint(tiny_dataset, tmp_path, monkeypatch):
@@ -100,6 +155,23 @@ def test_minutes_hold_the_whole_schedule_and_tensorboard_logs_it(tiny_dataset, t
     assert result.output.startswith("Devices: TensorFlow")
     assert json.loads((run / "run.json").read_text())["result"]["history"][-1]["learning_rate"] == 0
     assert any((run / "tensorboard").iterdir())
+
+
+def test_fine_tuning_that_does_harm_keeps_the_starting_weights(tiny_dataset, tiny_run, tmp_path):
+    (tmp_path / "harsh.toml").write_text("learning_rate = 5\npatch_size = 32")
+    options = ["--from", tiny_run, "--recipe", tmp_path / "harsh.toml", "--steps", 3]
+    output = invoke("fit", "--dataset", tiny_dataset, *options, "-o", tmp_path / "run").output
+    start = json.loads((tiny_run / "run.json").read_text())["result"]["final_scores"]["validation_dice"]
+    assert f"Validation Dice: {start:.4f} at the start, {start:.4f} now." in output
+    assert all(map(np.array_equal, weights_of(tmp_path / "run"), weights_of(tiny_run)))
+
+
+def test_a_teacher_labels_photos_that_have_none(tiny_run, tmp_path):
+    photos = Dataset("bare", "", {"all": [replace_fields(generate(seed, 192), vessels=None) for seed in (20, 21, 22)]})
+    with pytest.raises(TfretinaError, match="--teacher"):
+        fit(photos, tmp_path, TINY)
+    assert fit(photos, tmp_path, TINY, teacher=tiny_run).progress.final_scores["validation_dice"] > 0.3
+    assert [len(entry.ids) for entry in open_model(tmp_path).card.training_sets] == [4, 3]
 
 
 def test_fine_tuning_on_one_photo_starts_from_the_model(tiny_run, tmp_path):

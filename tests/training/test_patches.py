@@ -1,18 +1,22 @@
 """Recipes, the held-out photos, and the patches."""
 
+from contextlib import closing
 from dataclasses import replace
+from subprocess import Popen
 
+import cv2
 import numpy as np
 import pytest
 
-from tfretina.data.example import Dataset
+from tfretina.data.example import Dataset, Example
 from tfretina.data.synthetic import generate
 from tfretina.errors import UsageError
-from tfretina.training import corpus as corpus_module
+from tfretina.training import sampling_processes
+from tfretina.training.array_file import mapped
 from tfretina.training.augmentation import AUGMENTATIONS
 from tfretina.training.corpus import Corpus, held_out_indices
 from tfretina.training.recipe import load_recipe
-from tfretina.training.sampling import Sampler
+from tfretina.training.sampling import Sampler, Target
 from tfretina.training.schedule import learning_rate
 
 RECIPE = load_recipe().changed({"min_size": 256, "max_size": 256, "patch_size": 64, "batch_size": 8})
@@ -21,6 +25,14 @@ RECIPE = load_recipe().changed({"min_size": 256, "max_size": 256, "patch_size": 
 def dataset(name="clinic", count=3, **splits):
     examples = [replace(generate(seed, 192), id=str(seed)) for seed in range(count)]
     return Dataset(name, "", {"train": examples, **splits})
+
+
+def sampler_of(corpus, recipe, seed=0):
+    return Sampler(corpus.sources, corpus.shares, list(map(Target.of, corpus.names)), recipe, seed)
+
+
+def batch_of(corpus, recipe, seed=0, step=0, *part):
+    return sampler_of(corpus, recipe, seed).batch(mapped(corpus.arrays.file.fileno()), step, *part)
 
 
 @pytest.fixture(scope="module")
@@ -55,18 +67,51 @@ def test_sets_mix_evenly_but_generated_photos_only_supplement():
 
 
 def test_workers_cut_different_parts_of_one_global_batch(corpus):
-    sampler = Sampler(corpus, RECIPE, seed=3)
-    halves = [sampler.batch(5, worker, 2)[0] for worker in range(2)]
-    np.testing.assert_array_equal(np.concatenate(halves), sampler.batch(5)[0])
-    np.testing.assert_array_equal(next(sampler.batches(5))[0], sampler.batch(5)[0])
+    halves = [batch_of(corpus, RECIPE, 3, 5, worker, 2)[0] for worker in range(2)]
+    np.testing.assert_array_equal(np.concatenate(halves), batch_of(corpus, RECIPE, 3, 5)[0])
     assert not np.array_equal(*halves)
 
 
-def test_photos_past_the_memory_limit_give_the_same_patches(corpus, monkeypatch):
-    monkeypatch.setattr(corpus_module, "MEMORY_BYTES", 0)
-    spilled = Corpus([dataset()], RECIPE)
-    assert all(isinstance(source.planes(), np.memmap) for source in spilled.sources[0])
-    np.testing.assert_array_equal(Sampler(spilled, RECIPE, 0).batch(0)[0], Sampler(corpus, RECIPE, 0).batch(0)[0])
+@pytest.mark.parametrize("cores", [1, 4])
+def test_any_number_of_processes_gives_the_same_batches_and_ends(corpus, monkeypatch, cores):
+    started = []
+    monkeypatch.setattr("cv2.getNumberOfCPUs", lambda: cores)
+    monkeypatch.setattr("subprocess.Popen", lambda *a, **k: started.append(Popen(*a, **k)) or started[-1])
+    with closing(sampling_processes.batches(sampler_of(corpus, RECIPE), corpus.arrays, 5, 0, 1)) as stream:
+        for step in range(5, 12):
+            assert all(map(np.array_equal, next(stream), batch_of(corpus, RECIPE, 0, step)))
+    assert [process.poll() is not None for process in started] == [True] * max(1, cores - 1)
+
+
+def test_a_validation_photo_is_never_trained_on():
+    given = dataset(validation=[replace(generate(1, 192), id="a copy of 1")])
+    other = Dataset("other", "", {"all": [replace(generate(seed, 192), subject=str(seed)) for seed in (1, 5, 6)]})
+    corpus = Corpus([given, other], RECIPE)
+    assert ([len(sources) for sources in corpus.sources], corpus.copies) == ([2, 1], 2)
+
+
+def test_soft_labels_stay_soft_and_unknown_pixels_weigh_nothing():
+    example = generate(0, 256)
+    soft = np.where(example.vessels, 0.6, 0.1).astype(np.float32)
+    soft[:, :128] = np.nan
+    recipe = RECIPE.changed({"augmentation": "none", "batch_size": 40})
+    corpus = Corpus([Dataset("soft", "", {"all": [replace(example, labels={"vessels": soft})]})], recipe)
+    label, weight = np.moveaxis(batch_of(corpus, recipe)[1], -1, 0)
+    assert (label.max(), np.median(label[weight == 255])) == (153, 26)
+    assert 0.3 < (weight == 0).mean() < 0.7
+    assert not label[weight == 0].any()
+
+
+def test_a_whole_picture_carries_its_points_and_an_absent_label_weighs_nothing():
+    picture = np.full((300, 400, 3), 60, np.uint8)
+    cv2.circle(picture, (250, 120), 9, (255, 255, 255), -1)
+    example = Example("a", picture, None, np.ones((300, 400), bool), labels={"fovea": np.float32([250, 120])})
+    recipe = load_recipe(network="overview").changed({"augmentation": "standard"})
+    photos, disc, fovea = batch_of(Corpus([Dataset("a", "", {"all": [example]})], recipe, ["disc", "fovea"]), recipe)
+    assert not disc.any()
+    for photo, target in zip(photos, fovea, strict=True):
+        spot, hill = np.argwhere(photo[..., 1] > 130).mean(axis=0), np.argwhere(target[..., 0] > 128).mean(axis=0)
+        np.testing.assert_allclose(hill, spot, atol=0.7)
 
 
 @pytest.mark.parametrize("augmentation", AUGMENTATIONS)
@@ -75,7 +120,7 @@ def test_labels_stay_on_their_vessels(augmentation):
     painted = np.where(example.vessels[..., None], 40, np.uint8([200, 120, 60])) * example.fov[..., None]
     recipe = RECIPE.changed({"augmentation": augmentation, "batch_size": 200})
     corpus = Corpus([Dataset("painted", "", {"all": [replace(example, image=painted)]})], recipe)
-    photos, targets = Sampler(corpus, recipe, 0).batch(0)
+    photos, targets = batch_of(corpus, recipe)
     middle = np.s_[:, 24:40, 24:40]
     correlations = [
         np.corrcoef(green.ravel(), vessels.ravel())[0, 1]
@@ -87,7 +132,7 @@ def test_labels_stay_on_their_vessels(augmentation):
 
 def test_a_patch_pool_repeats_its_patches(corpus):
     recipe = RECIPE.changed({"patch_pool": 3, "augmentation": "none", "batch_size": 40})
-    assert len(np.unique(Sampler(corpus, recipe, 0).batch(0)[0], axis=0)) == 3
+    assert len(np.unique(batch_of(corpus, recipe)[0], axis=0)) == 3
 
 
 def test_the_papers_schedules():
@@ -110,6 +155,8 @@ def test_a_recipe_file_saved_by_notepad(tmp_path):
         ("learning_rate = nan", "a number"),
         ('loss = "focal"', "euclidean"),
         ("patch_size = 51", "52"),
+        ('precision = "float16"', "float32, mixed_bfloat16"),
+        ('xla = "yes"', "auto, true, false"),
         ("steps: 5", "not valid TOML"),
     ],
 )

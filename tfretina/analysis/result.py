@@ -12,6 +12,7 @@ from tfretina.imaging.fov import FieldOfView, find_fov
 from tfretina.imaging.frame import Frame
 from tfretina.imaging.photos import Photo
 from tfretina.imaging.scale import choose_scale
+from tfretina.inference.network import PhotoOutputs, Prediction
 
 if TYPE_CHECKING:
     from tfretina.morphometry import Measurements
@@ -21,28 +22,51 @@ if TYPE_CHECKING:
 class Segmentation:
     """One photo's result. Each part is made when first read, and the maps have the upright photo's size.
 
-    The photo's pixels are not copied: read the warnings and the figures before you overwrite them.
+    The photo's pixels are not copied: read all but the vessels before you overwrite them.
     """
 
     photo: Photo
-    frame: Frame
-    working_probability: np.ndarray
-    _spread: np.ndarray | None
-    _threshold: float
+    outputs: PhotoOutputs
+    """All that the model gives, by name."""
+    _vessels: Prediction
     _given_scale: float | None
     _screen: bool
 
     @lazy
     def probability(self) -> np.ndarray:
         """float32 (H, W) from 0 to 1, and 0 outside the field of view."""
-        return self.frame.to_photo(self.working_probability)
+        return self.outputs["vessels"]
 
     @lazy
     def mask(self) -> np.ndarray:
         """bool (H, W): the vessels."""
         # The probability takes four bytes a pixel, so it is kept only for those who read it.
-        probability = self.probability if "probability" in vars(self) else self.frame.to_photo(self.working_probability)
-        return probability >= self._threshold
+        probability = self.probability if "probability" in vars(self) else self.outputs["vessels"]
+        return probability >= self.outputs.threshold("vessels")
+
+    @lazy
+    def arteries(self) -> np.ndarray | None:
+        """bool (H, W): the part of the mask that is artery. None if the model does not tell."""
+        return self.mask & (self.outputs["av"].argmax(axis=2) == 0) if "av" in self.outputs else None
+
+    @lazy
+    def veins(self) -> np.ndarray | None:
+        """bool (H, W): the rest of the mask. None if the model does not tell."""
+        return None if self.arteries is None else self.mask & ~self.arteries
+
+    @lazy
+    def disc(self) -> np.ndarray | None:
+        """bool (H, W): the optic disc. None if the model does not find discs."""
+        return self.outputs["disc"] >= self.outputs.threshold("disc") if "disc" in self.outputs else None
+
+    @lazy
+    def fovea(self) -> np.ndarray | None:
+        """(x, y) in pixels. None if it is out of view, or if the model does not find it."""
+        return self.outputs.get("fovea")
+
+    @property
+    def frame(self) -> Frame:
+        return self._vessels.frame
 
     @property
     def field(self) -> FieldOfView:
@@ -56,7 +80,8 @@ class Segmentation:
     @property
     def uncertainty(self) -> np.ndarray | None:
         """float32 (H, W) from 0 to 1: the highest minus the lowest of the four flips. None without `flips`."""
-        return None if self._spread is None else self.frame.to_photo(self._spread)
+        spread = self._vessels.spread
+        return None if spread is None else self.frame.to_photo(spread["vessels"])
 
     @property
     def laterality(self) -> str | None:
@@ -117,7 +142,7 @@ class Segmentation:
 
     @lazy
     def _has_tree(self) -> bool:
-        return screening.shows_vessel_tree(self.view, self.frame.without_margin(self.working_probability))
+        return screening.shows_vessel_tree(self.view, self.frame.without_margin(self._vessels.working["vessels"]))
 
     @lazy
     def _doubt(self) -> str | None:

@@ -2,10 +2,11 @@
 
 import hashlib
 import os
-import shlex
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,12 +14,11 @@ from tfretina.analysis.result import Segmentation
 from tfretina.analysis.screening import SMALLEST_SIDE
 from tfretina.errors import TfretinaError
 from tfretina.imaging.fov import FieldOfView, find_fov
-from tfretina.imaging.frame import Frame
 from tfretina.imaging.photos import Photo, as_rgb, read_photo
 from tfretina.imaging.scale import check_scale
 from tfretina.inference.bundle import open_model
-from tfretina.inference.card import ModelCard
-from tfretina.inference.tiling import Predictor, predict_flipped, predict_frame
+from tfretina.inference.card import MAIN, ModelCard
+from tfretina.inference.network import Network, PhotoOutputs
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,8 @@ class Segmenter:
     >>> Segmenter.load().segment("eye.jpg").mask
     """
 
-    predict: Predictor
-    card: ModelCard
+    networks: Mapping[str, Network]
+    """By role."""
     flips: bool = False
     digest: str = ""
     """Identifies the weights."""
@@ -39,7 +39,7 @@ class Segmenter:
     def load(
         cls, model: str | Path | None = None, *, threads: int | None = None, flips: bool = False, screen: bool = True
     ) -> "Segmenter":
-        """Open a run folder, a `.tflite` or, by default, the bundled model.
+        """Open a run folder, an export, a `.tflite` or a bundled model, by default `fundus`.
 
         Args:
             threads: for each photo; by default, all cores.
@@ -49,14 +49,24 @@ class Segmenter:
         from tfretina.inference.runtime import Runtime  # needs LiteRT, which training on JAX does without
 
         files = open_model(model)
-        if files.tflite is None:
-            folder = shlex.quote(str(model))
-            raise TfretinaError(
-                f"{model} has no model.tflite yet. Make it with: tfretina export {folder} --tflite -o {folder}"
-            )
-        content = files.tflite.read_bytes()
-        digest = hashlib.sha256(content + files.card.to_json().encode()).hexdigest()
-        return cls(Runtime(content, threads), files.card, flips, digest, screen)
+        if all(output.name != "vessels" for output in files.card.outputs):
+            raise TfretinaError(f"{model} finds no vessels: none of its outputs is a map with one channel.")
+        networks, digest = {}, hashlib.sha256()
+        for role, card in files.card.by_role.items():
+            content = files.tflite_file(role).read_bytes()
+            digest.update(content)
+            networks[role] = Network(card, Runtime(content, threads))
+        digest.update(files.stored_card)
+        return cls(networks, flips, digest.hexdigest(), screen)
+
+    @property
+    def card(self) -> ModelCard:
+        return self.networks[MAIN].card
+
+    def running_on(self, run: Callable[..., Any]) -> "Segmenter":
+        """A copy that hands each call of a network to `run(function, argument)`, such as that of another thread."""
+        networks = {role: replace(each, predict=partial(run, each.predict)) for role, each in self.networks.items()}
+        return replace(self, networks=networks)
 
     def segment(
         self,
@@ -74,14 +84,8 @@ class Segmenter:
         check_scale(microns_per_pixel)
         if not isinstance(photo, Photo):
             photo = read_photo(photo) if isinstance(photo, str | os.PathLike) else Photo(as_rgb(photo))
-        frame = Frame.around(_field_of(photo.rgb, fov), self.card.min_size, self.card.max_size)
-        predict = partial(predict_frame, self.predict, card=self.card)
-        if self.flips:
-            maps = predict_flipped(predict, frame.to_working(photo.rgb))
-            probability, spread = maps.mean(axis=0), np.ptp(maps, axis=0)
-        else:
-            probability, spread = predict(frame.to_working(photo.rgb)), None
-        return Segmentation(photo, frame, probability, spread, self.card.threshold, microns_per_pixel, self.screen)
+        outputs = PhotoOutputs(self.networks.values(), photo.rgb, _field_of(photo.rgb, fov), self.flips)
+        return Segmentation(photo, outputs, outputs.prediction("vessels"), microns_per_pixel, self.screen)
 
 
 def _field_of(rgb: np.ndarray, fov: np.ndarray | FieldOfView | None) -> FieldOfView:

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from tfretina.cli.score_table import format_scores
+from tfretina.cli.score_table import format_comparison, format_scores
 
 
 def _parse_threshold(text: str) -> float | str | None:
@@ -17,7 +17,13 @@ def _parse_threshold(text: str) -> float | str | None:
 
 
 @click.command()
-@click.option("--model", metavar="M", help="A run folder, a .tflite or a bundled name. By default, the bundled model.")
+@click.option(
+    "--model",
+    "models",
+    metavar="M",
+    multiple=True,
+    help="A run folder, a .tflite or a bundled name; by default fundus. Give two to compare them.",
+)
 @click.option(
     "--predictions",
     metavar="DIR",
@@ -55,7 +61,7 @@ def _parse_threshold(text: str) -> float | str | None:
     help="Write the scores as JSON and CSV, the ROC and PR curves, and an error map for each image.",
 )
 def evaluate(
-    model: str | None,
+    models: tuple[str, ...],
     predictions: Path | None,
     dataset: str,
     split: str | None,
@@ -72,9 +78,12 @@ def evaluate(
     Examples:
       tfretina evaluate --dataset synthetic
       tfretina evaluate --model run --dataset drive --manual-dir downloads -o scores
+      tfretina evaluate --model fundus --model run --dataset my_labelled_folder
       tfretina evaluate --predictions their_pngs --dataset my_labelled_folder --json scores.json
     """
-    if predictions and (model or flips):
+    if len(models) > 2:
+        raise click.UsageError("Give --model once to score a model, or twice to compare two.")
+    if predictions and (models or flips):
         raise click.UsageError("--predictions goes with neither --model nor --flips.")
     if resize and not predictions:
         raise click.UsageError("--resize needs --predictions.")
@@ -83,6 +92,7 @@ def evaluate(
 
     from tqdm import tqdm
 
+    from tfretina.analysis import Segmenter
     from tfretina.data.sources import open_dataset
     from tfretina.evaluation import outputs, scoring
     from tfretina.evaluation.predictions import SavedPredictions
@@ -93,33 +103,42 @@ def evaluate(
         outputs.check_json_target(json_file)
     labelled = open_dataset(dataset, manual_dir)
     split = choose_split(labelled, split)
-    predict: scoring.Predict
+    predictors: list[tuple[Any, dict[str, Any]]] = []
     if predictions:
-        predict, card = SavedPredictions(predictions, labelled, split, resize=resize), None
-        scored: dict[str, Any] = {"predictions": str(predictions), "resize": resize}
-    else:
-        from tfretina import Segmenter
-
+        saved = SavedPredictions(predictions, labelled, split, resize=resize)
+        predictors.append((saved, {"predictions": str(predictions), "resize": resize}))
+    for model in () if predictions else models or (None,):
         segmenter = Segmenter.load(model, flips=flips)
-        predict, card = lambda example: segmenter.segment(example.image).probability, segmenter.card
-        scored = {"model": model or "bundled", "network": card.network, "digest": segmenter.digest, "flips": flips}
-    scored["threshold"] = cut or "stored"
+        about = {"model": model or "bundled", "network": segmenter.card.network, "digest": segmenter.digest}
+        predictors.append((segmenter, about | {"flips": flips}))
+    descriptions = [about | {"threshold": cut or "stored"} for _, about in predictors]
+    is_pair = len(predictors) == 2
+    folders = [out / name for name in "AB"] if out and is_pair else [out] * len(predictors)
     if out:
-        outputs.check_out_folder(out, dataset=labelled.name, split=split, scored=scored)
-    with tqdm(total=len(labelled.splits[split]), unit="image", leave=False, disable=None) as progress:
-        evaluation = scoring.evaluate(
-            labelled,
-            predict,
-            split=split,
-            threshold=cut,
-            card=card,
-            scored=scored,
-            error_maps=out and out / outputs.ERROR_MAPS,
-            on_image=progress.update,
+        outputs.check_out_folder(
+            out, dataset=labelled.name, split=split, scored=descriptions if is_pair else descriptions[0]
         )
-    click.echo(outputs.to_json(evaluation) if json_to_stdout else format_scores(evaluation.scores), nl=False)
+    with tqdm(total=len(predictors) * len(labelled.splits[split]), unit="image", leave=False, disable=None) as bar:
+        evaluations = [
+            scoring.evaluate(
+                labelled,
+                predict,
+                split=split,
+                threshold=cut,
+                scored=about,
+                error_maps=folder and folder / outputs.ERROR_MAPS,
+                on_image=bar.update,
+            )
+            for (predict, _), about, folder in zip(predictors, descriptions, folders, strict=True)
+        ]
+    scores = outputs.of_two_models(*evaluations) if is_pair else evaluations[0].scores
+    format_table = format_comparison if is_pair else format_scores
+    click.echo(outputs.to_json(scores) if json_to_stdout else format_table(scores), nl=False)
     if json_file and not json_to_stdout:
-        write_atomically(json_file, outputs.to_json(evaluation))
+        write_atomically(json_file, outputs.to_json(scores))
     if out:
-        outputs.write_folder(evaluation, out)
+        for evaluation, folder in zip(evaluations, filter(None, folders), strict=True):
+            outputs.write_folder(evaluation, folder)
+        if is_pair:
+            write_atomically(out / outputs.SCORES_JSON, outputs.to_json(scores))
         click.echo(f"\nScores, curves and error maps are in {out}", err=json_to_stdout)

@@ -49,6 +49,7 @@ import click
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="The folder with the dataset's archives.",
 )
+@click.option("--any-operator", is_flag=True, help="Write the TFLite file even if phone GPUs cannot run it.")
 def export(
     model: str | None,
     out: Path,
@@ -59,15 +60,17 @@ def export(
     calibrate: tuple[Path, ...],
     datasets: tuple[str, ...],
     manual_dir: Path | None,
+    any_operator: bool,
 ) -> None:
     """Write a model for phones, browsers or servers, and check it.
 
-    MODEL is a folder written by `tfretina fit`. Left out, it is the bundled model.
+    MODEL is a folder written by `tfretina fit`, a bundled model's name or a .keras file. By default it is fundus.
 
     \b
     Examples:
       tfretina export --quantize int8 -o edge
       tfretina export run --tflite --saved-model -o edge
+      tfretina export net.keras --size 768 -o edge
     """
     os.environ["KERAS_BACKEND"] = "tensorflow"  # whichever backend trained the model
     from tfretina.export import export_model
@@ -83,13 +86,14 @@ def export(
         quantization=quantize,
         size=size,
         photos=itertools.chain(*sources) if sources else None,
+        any_operator=any_operator,
     )
     for report in reports:
         agreement = report.agreement
         lines = {"size": f"{report.size_bytes / 1000:,.0f} KB", "interface": report.interface}
         if report.operators:
             lines["operators"] = ", ".join(f"{count} {name}" for name, count in report.operators.items())
-            lines["GPU"] = "the delegate supports every operator, by TensorFlow's analyser"
+            lines["GPU"] = report.gpu_obstacle or "the delegate supports every operator, by TensorFlow's analyser"
         lines["latency"] = f"{report.latency_ms:,.0f} ms for the network on this CPU"
         lines["vs Keras"] = (
             f"Dice {agreement.dice:.4f}; probabilities differ by {agreement.mean_difference:.1e} on average, "

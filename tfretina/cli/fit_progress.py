@@ -9,7 +9,24 @@ from tqdm import tqdm
 
 from tfretina.errors import TfretinaError
 from tfretina.training.loop import Observer
-from tfretina.training.run_folder import Progress
+from tfretina.training.run_folder import SCORE_PREFIX, Progress, scores_in
+
+
+def _named(row: dict[str, float]) -> dict[str, float]:
+    return {name.replace("_", " ").replace("dice", "Dice"): score for name, score in scores_in(row).items()}
+
+
+def _listed(row: dict[str, float]) -> str:
+    return ", ".join(f"{name} {score:.4f}" for name, score in _named(row).items())
+
+
+def format_result(progress: Progress) -> str:
+    best = progress.best
+    lines = [f"Best validation {_listed(best)}, at step {best['step']} of {progress.step}."] if best else []
+    if progress.start_scores and progress.final_scores:
+        start, final = _named(progress.start_scores), _named(progress.final_scores)
+        lines += [f"Validation {name}: {start[name]:.4f} at the start, {final[name]:.4f} now." for name in final]
+    return "\n".join(lines)
 
 
 class Terminal(Observer):
@@ -46,13 +63,12 @@ class Terminal(Observer):
     def validated(self, row: dict[str, float]) -> None:
         left = tqdm.format_interval(row["seconds"] * (1 / row["done"] - 1))
         self.note(
-            f"{row['done']:4.0%}  step {row['step']}  loss {row['loss']:.4f}  "
-            f"validation Dice {row['validation_dice']:.4f}  {left} left"
+            f"{row['done']:4.0%}  step {row['step']}  loss {row['loss']:.4f}  validation {_listed(row)}  {left} left"
         )
         if self._tensorboard:
             from tensorboard.summary import Writer
 
             self._writer = self._writer or Writer(str(self._tensorboard))
-            for name in ("loss", "validation_dice", "learning_rate"):
+            for name in ("loss", "learning_rate", *(SCORE_PREFIX + name for name in scores_in(row))):
                 self._writer.add_scalar(name, row[name], row["step"])
             self._writer.flush()

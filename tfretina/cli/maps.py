@@ -10,11 +10,11 @@ from tfretina.errors import UsageError
 @click.argument("photo", required=False, type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("-o", "--out", required=True, metavar="FILE.png", type=click.Path(dir_okay=False, path_type=Path))
 def maps(run: str, photo: Path | None, out: Path) -> None:
-    """Draw the inner maps of a BSCN or inception run, for PHOTO or the sample photo.
+    """Draw the inner maps of bscn, inception or a run of either, for PHOTO or the sample photo.
 
     \b
     Example:
-      tfretina maps run eye.jpg -o maps.png
+      tfretina maps bscn eye.jpg -o maps.png
     """
     from tfretina.imaging.photos import read_photo, sample_photo_path
     from tfretina.inference.bundle import open_model

@@ -1,9 +1,20 @@
-"""Keeping the libraries' logs away from users."""
+"""Keeping the libraries' logs away from users, unless the process crashes."""
 
+import atexit
+import faulthandler
 import logging
 import os
+import subprocess
 import sys
 import warnings
+
+# Another process holds the last lines, since a crash ends this one at once. A NUL says that all went well.
+_KEEPER = """
+import collections, signal, sys
+signal.signal(signal.SIGTERM, signal.SIG_IGN)
+last = collections.deque(sys.stdin.buffer, 200)
+sys.stderr.buffer.writelines([] if b"\\0\\n" in last else last)
+"""
 
 
 def silence_libraries() -> None:
@@ -18,5 +29,10 @@ def silence_libraries() -> None:
     logging.disable(logging.ERROR)
     if sys.stderr is sys.__stderr__:
         sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace")
-        with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
-            os.dup2(nowhere.fileno(), 2)
+        command = [sys.executable, "-I", "-S", "-c", _KEEPER]
+        keeper = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True)
+        assert keeper.stdin
+        os.dup2(keeper.stdin.fileno(), 2)
+        keeper.stdin.close()
+        faulthandler.enable(2)
+        atexit.register(os.write, 2, b"\n\0\n")

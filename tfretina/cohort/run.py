@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -131,7 +131,7 @@ def _process_all(
     """Yield records as they finish. Decoders, the network and encoders all release the GIL, so threads overlap."""
     # The network runs on all cores from one thread: a copy for each job would take 200 MB more and be no faster.
     with ThreadPoolExecutor(1) as network, ThreadPoolExecutor(jobs) as workers:
-        shared = replace(segmenter, predict=lambda rgb: network.submit(segmenter.predict, rgb).result())
+        shared = segmenter.running_on(lambda predict, image: network.submit(predict, image).result())
         started = (workers.submit(process, photo, record, shared, settings, out) for photo, record in tasks)
         running: set[Future[Record]] = set()
         while running := running | set(islice(started, jobs + 1 - len(running))):

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
+from sklearn.metrics import precision_recall_curve, roc_curve
 
-from tfretina.evaluation import metrics
 from tfretina.evaluation.scoring import Evaluation
 from tfretina.files import replacing
 
@@ -18,13 +18,13 @@ def draw_curves(evaluation: Evaluation, path: Path) -> None:
     roc, pr = figure.subplots(1, 2)
     for region, (name, colour, style) in _REGIONS.items():
         counts = evaluation.histograms[region].counts
-        false_positives, true_positives = metrics.counts_at_or_above(counts[:, counts.any(axis=0)])
-        sensitivity = metrics.ratio(true_positives, true_positives[0])
-        fall_out = metrics.ratio(false_positives, false_positives[0])
-        precision = true_positives / (true_positives + false_positives)
+        # Each level of probability stands for all its background pixels, and all its vessel pixels.
+        truth, level = np.indices(counts.shape).reshape(2, -1)
+        fall_out, sensitivity, _ = roc_curve(truth, level, sample_weight=counts.ravel())
+        precision, recall, _ = precision_recall_curve(truth, level, sample_weight=counts.ravel())
         roc_label, pr_label = (f"{name}, AUC {scores[region][key] or 0:.4f}" for key in ("roc_auc", "pr_auc"))
-        roc.plot(np.append(fall_out, 0), np.append(sensitivity, 0), style, color=colour, label=roc_label)
-        recall, precision = np.append(sensitivity, 0), np.append(precision, precision[-1])
+        roc.plot(fall_out, sensitivity, style, color=colour, label=roc_label)
+        precision[-1] = precision[-2]  # scikit-learn ends on a precision of 1 that nothing measured
         pr.plot(recall, precision, style, color=colour, label=pr_label, drawstyle="steps-post")
     points = {
         f"threshold {protocol['threshold']:.3g}": (scores, "o"),

@@ -61,12 +61,6 @@ class ScoreHistogram:
         """Average precision."""
         return float(metrics.pr_auc(self.counts))
 
-    def best_dice_threshold(self) -> float:
-        """The threshold with the highest Dice. It uses the labels, so never choose it on test images."""
-        false_positives, true_positives = metrics.counts_at_or_above(self.counts)
-        sizes = true_positives + false_positives + true_positives[0]
-        return _middle_of_best(true_positives / np.maximum(sizes, 1))
-
     def otsu_threshold(self) -> float:
         """The threshold that best parts the probabilities into two classes. It ignores the labels."""
         pixels = self.counts.sum(axis=0)

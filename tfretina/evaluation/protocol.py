@@ -25,11 +25,12 @@ def choose_threshold(threshold: float | None, card: ModelCard | None) -> tuple[f
 
 
 def trained_on_test(dataset: Dataset, card: ModelCard | None) -> Callable[[Example], bool | None]:
-    """By the pixels, under any name; or by the set's name and the id, for a copy that was saved again."""
+    """By the pixels, under any name; or by a public set's name and the id, for a copy that was saved again."""
     if card is None:
         return lambda example: None
-    fingerprints = {fingerprint for entry in card.training_sets for fingerprint in entry.fingerprints}
-    name = dataset.name.partition("/")[0]
-    same_set = [entry for entry in card.training_sets if entry.name.partition("/")[0] == name]
+    entries = [entry for each in card.by_role.values() for entry in each.training_sets]
+    fingerprints = {fingerprint for entry in entries for fingerprint in entry.fingerprints}
+    name = dataset.name.partition("/")[0] if dataset.is_public else None
+    same_set = [entry for entry in entries if entry.is_public and entry.name.partition("/")[0] == name]
     ids = {id_ for entry in same_set for id_ in (*entry.ids, *entry.validation_ids)}
     return lambda example: example.id in ids or example.fingerprint in fingerprints

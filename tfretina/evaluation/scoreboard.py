@@ -1,6 +1,5 @@
 """From the tallies of many images to scores: pooled, per image, and with bootstrap intervals."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,10 +7,9 @@ import numpy as np
 
 from tfretina.evaluation import metrics
 from tfretina.evaluation.histogram import ScoreHistogram
+from tfretina.evaluation.ratios import defined, interval, resampling_weights
 from tfretina.evaluation.tally import REGIONS, Tally
 
-RESAMPLES = 1000
-CONFIDENCE = 0.95
 AUCS = ("roc_auc", "pr_auc")
 
 
@@ -37,7 +35,7 @@ class Scoreboard:
 
     def summary(self) -> dict[str, Any]:
         """Plain data for JSON, in which an undefined score is None."""
-        weights = self._resample()
+        weights = resampling_weights(self._subjects)
         pooled: dict[str, Any] = {"intervals": {}}
         mean: dict[str, Any] = {"intervals": {}}
         per_image: list[dict[str, Any]] = [{"id": id_} for id_ in self._ids]
@@ -49,20 +47,12 @@ class Scoreboard:
             for into, samples in ((pooled, _pool(tallies, weights, self.histograms[region])), (mean, means)):
                 into[region] = self._values_at(samples, 0)
                 into["intervals"][region] = {
-                    name: None if name in self._left_out else _interval(values[1:]) for name, values in samples.items()
+                    name: None if name in self._left_out else interval(values[1:]) for name, values in samples.items()
                 }
         return {**dict(sorted(pooled.items())), "mean_over_images": mean, "per_image": per_image}
 
-    def _resample(self) -> np.ndarray:
-        """How often each image counts: once in the first row, then as drawn. One person's eyes go together."""
-        subjects, subject_of = np.unique(self._subjects, return_inverse=True)
-        count = len(subjects)
-        draws = np.random.default_rng(0).multinomial(count, [1 / count] * count, RESAMPLES if count > 1 else 0)
-        return np.vstack([np.ones(len(self)), draws[:, subject_of]])
-
     def _values_at(self, scores: Mapping[str, np.ndarray], index: int) -> dict[str, float | None]:
-        values = {name: float(scores[name][index]) for name in scores}
-        return {name: None if name in self._left_out or math.isnan(v) else v for name, v in values.items()}
+        return {name: None if name in self._left_out else defined(values[index]) for name, values in scores.items()}
 
 
 def _score_each(tallies: list[Tally]) -> dict[str, np.ndarray]:
@@ -93,9 +83,3 @@ def _stack(tallies: list[Tally], field: str) -> np.ndarray:
 def _weighted_mean(weights: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Over the images whose score is defined."""
     return metrics.ratio(weights @ np.nan_to_num(values), weights @ np.isfinite(values))
-
-
-def _interval(samples: np.ndarray) -> list[float] | None:
-    samples = samples[np.isfinite(samples)]
-    tail = (1 - CONFIDENCE) / 2
-    return np.quantile(samples, [tail, 1 - tail]).tolist() if samples.size else None

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tfretina.data.example import Example
 from tfretina.evaluation.histogram import TOP_LEVEL, ScoreHistogram, lowest_vessel_level
 from tfretina.imaging.skeleton import skeletonize
 
@@ -25,18 +26,24 @@ class Tally:
     """For resampling the pooled AUCs."""
 
 
+def known_vessels(example: Example) -> tuple[np.ndarray, np.ndarray]:
+    """Two bool maps: the labelled vessels, and where the label says anything."""
+    label = np.asarray(example.label("vessels"))
+    return (label, np.ones(label.shape, bool)) if label.dtype == bool else (label >= 0.5, ~np.isnan(label))
+
+
 class Reference:
     """A label and its field of view, against which any number of maps are counted."""
 
-    def __init__(self, truth: np.ndarray, fov: np.ndarray) -> None:
-        self._truth, self._fov, self._surround = truth, fov, ~fov
+    def __init__(self, truth: np.ndarray, known: np.ndarray, fov: np.ndarray) -> None:
+        self._truth, self._known, self._fov, self._surround = truth, known, known & fov, known & ~fov
         self._skeletons = self._skeleton_pixels(truth)
 
     def count(self, levels: np.ndarray, threshold: float) -> dict[str, tuple[Tally, ScoreHistogram]]:
         inside, outside = ScoreHistogram(), ScoreHistogram()
         inside.add(levels, self._truth, self._fov)
         outside.add(levels, self._truth, self._surround)
-        mask = levels >= lowest_vessel_level(threshold)
+        mask = (levels >= lowest_vessel_level(threshold)) & self._known
         skeletons = self._skeleton_pixels(mask)
         counts = {}
         for region, histogram in zip(REGIONS, (inside, inside + outside), strict=True):

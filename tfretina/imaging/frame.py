@@ -48,11 +48,8 @@ class Frame:
 
     def field_mask(self) -> np.ndarray:
         """The field of view at `shape`, less its rim: uint8, 255 inside."""
-        left, top, right, bottom = self.field.box
-        scale = np.divide(self.shape[::-1], (right - left, bottom - top))
-        outline = (self.field.outline - (left, top) + 0.5) * scale - 0.5
         fraction_bits = 4
-        corners = np.rint(outline * 2**fraction_bits).astype(np.int32)
+        corners = np.rint(self.point_to_frame(self.field.outline) * 2**fraction_bits).astype(np.int32)
         inside = cv2.fillPoly(np.zeros(self.shape, np.uint8), [corners], 255, shift=fraction_bits)
         return cv2.erode(inside, np.ones((2 * RIM_PIXELS + 1,) * 2, np.uint8), borderValue=0)
 
@@ -65,9 +62,23 @@ class Frame:
         return working[self.margin :, self.margin :][: self.shape[0], : self.shape[1]]
 
     def to_photo(self, values: np.ndarray) -> np.ndarray:
-        """A float32 map of the working frame at the photo's size, 0 outside the field."""
+        """A float32 map of the working frame at the photo's size, 0 outside the field. One channel gives (H, W)."""
+        if values.ndim == 3 and values.shape[2] > 1:
+            return np.dstack([self.to_photo(channel) for channel in cv2.split(values)])
         photo = np.zeros(self.field.shape, np.float32)
         box = photo[self.window]
         cv2.resize(self.without_margin(values), box.shape[::-1], dst=box, interpolation=cv2.INTER_LINEAR)
         np.multiply(box, self.field.mask[self.window], out=box)
         return photo
+
+    def point_to_frame(self, points: np.ndarray) -> np.ndarray:
+        """From (x, y) in the photo's pixels to those of `shape`, which lacks the margin."""
+        return (points - self.field.box[:2] + 0.5) * self._scale - 0.5
+
+    def point_to_photo(self, points: np.ndarray) -> np.ndarray:
+        return ((points + 0.5) / self._scale - 0.5 + self.field.box[:2]).astype(np.float32)
+
+    @property
+    def _scale(self) -> np.ndarray:
+        left, top, right, bottom = self.field.box
+        return np.divide(self.shape[::-1], (right - left, bottom - top))

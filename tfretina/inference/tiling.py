@@ -1,14 +1,14 @@
-"""Applying any image-to-map function tile by tile, or to mirror images."""
+"""Applying a network tile by tile, or to mirror images."""
 
 import itertools
 from collections.abc import Callable
 
 import numpy as np
 
-from tfretina.inference.card import ModelCard
-
-Predictor = Callable[[np.ndarray], np.ndarray]
-"""From uint8 RGB (H, W, 3) to float32 (H, W)."""
+Outputs = dict[str, np.ndarray]
+"""By name: float32 (H, W, C) for maps and points, and (C,) for scores."""
+Predictor = Callable[[np.ndarray], Outputs]
+"""Takes uint8 (H, W, C): RGB, then any further inputs."""
 
 
 def _spans(length: int, size: int, stride: int) -> list[slice]:
@@ -16,22 +16,25 @@ def _spans(length: int, size: int, stride: int) -> list[slice]:
     return [slice(start, start + size) for start in [*range(0, last, stride), last]]
 
 
-def predict_tiled(predict: Predictor, image: np.ndarray, size: int, stride: int) -> np.ndarray:
+def predict_tiled(predict: Predictor, image: np.ndarray, size: int, stride: int) -> Outputs:
     """The mean over square tiles, `stride` apart; the last of each row and column ends at the edge."""
-    total, count = np.zeros((2, *image.shape[:2]), np.float32)
-    for tile in itertools.product(*(_spans(length, size, stride) for length in image.shape[:2])):
-        total[tile] += predict(image[tile])
+    tiles = list(itertools.product(*(_spans(length, size, stride) for length in image.shape[:2])))
+    totals: Outputs = {}
+    count = np.zeros((*image.shape[:2], 1), np.float32)
+    for tile in tiles:
         count[tile] += 1
-    return total / count
+        for name, values in predict(image[tile]).items():
+            is_map = values.ndim == 3
+            if name not in totals:
+                totals[name] = np.zeros((*image.shape[:2], values.shape[2]) if is_map else values.shape, np.float32)
+            totals[name][tile if is_map else ...] += values
+    return {name: total / (count if total.ndim == 3 else len(tiles)) for name, total in totals.items()}
 
 
-def predict_frame(predict: Predictor, image: np.ndarray, card: ModelCard) -> np.ndarray:
-    """In one pass or in tiles, as the model asks."""
-    if card.tile_size and card.tile_stride:
-        return predict_tiled(predict, image, card.tile_size, card.tile_stride)
-    return predict(image)
-
-
-def predict_flipped(predict: Predictor, image: np.ndarray) -> np.ndarray:
-    """(4, H, W): the maps of the image and its three mirror images, each turned back."""
-    return np.stack([np.flip(predict(np.flip(image, axes)), axes) for axes in ((), (0,), (1,), (0, 1))])
+def predict_flipped(predict: Predictor, image: np.ndarray) -> Outputs:
+    """Each output four times, along a new first axis: for the image and its mirror images, each turned back."""
+    runs = {axes: predict(np.flip(image, axes)) for axes in ((), (0,), (1,), (0, 1))}
+    return {
+        name: np.stack([np.flip(run[name], axes if values.ndim == 3 else ()) for axes, run in runs.items()])
+        for name, values in runs[()].items()
+    }

@@ -3,6 +3,7 @@
 from typing import Any
 
 import keras
+import numpy as np
 from keras import layers, ops
 
 from tfretina.errors import UsageError
@@ -10,11 +11,12 @@ from tfretina.models import imagenet as vgg16
 from tfretina.models.layers import (
     ResizeLike,
     Shape,
+    SideOutput,
     Standardize,
     Tensor,
     photo_input,
+    probability,
     serializable,
-    vessel_network,
 )
 
 VGG_BLOCKS = ((64, 2), (128, 2), (256, 3), (512, 3), (512, 3))
@@ -41,23 +43,24 @@ class Cascade(layers.Layer):
         return list(shapes)
 
 
-def _conv3(x: Tensor, width: int, rate: int = 1, name: str | None = None) -> Tensor:
-    return layers.Conv2D(
-        width,
-        3,
-        padding="same",
-        dilation_rate=rate,
-        activation="relu",
-        kernel_initializer="he_normal",
-        name=name,
-    )(x)
+def _conv3(x: Tensor, width: int, name: str | None = None) -> Tensor:
+    return layers.Conv2D(width, 3, padding="same", activation="relu", kernel_initializer="he_normal", name=name)(x)
+
+
+def _dilated(x: Tensor, rate: int) -> Tensor:
+    """Starts as the identity. Taps that reach past a patch never learn, and must add no noise on a whole photo."""
+    width = x.shape[-1]
+    layer = layers.Conv2D(width, 3, padding="same", dilation_rate=rate, activation="relu")
+    x = layer(x)
+    layer.kernel.assign(np.pad(np.eye(width)[None, None], [(1, 1), (1, 1), (0, 0), (0, 0)]))
+    return x
 
 
 def _dense_dilated(x: Tensor, width: int, depth: int) -> Tensor:
     """A chain of convolutions at rates 1, 2, 4, ...; a linear 1x1 taps each link, and the taps are summed."""
     total = x = _conv3(x, width)
     for k in range(depth):
-        x = _conv3(x, width, rate=2**k)
+        x = _dilated(x, rate=2**k)
         total = total + layers.Conv2D(width, 1)(x)
     return total
 
@@ -75,7 +78,7 @@ def _side_outputs(stages: list[Tensor], photo: Tensor, direction: str) -> list[T
         scores = Cascade()(scores)
     elif direction == "h2l":
         scores = Cascade()(scores[::-1])[::-1]
-    return [layers.Identity(dtype="float32", name=f"side_{direction}_{n}")(x) for n, x in enumerate(scores, 1)]
+    return [SideOutput(is_logit=True, name=f"side_{direction}_{n}")(x) for n, x in enumerate(scores, 1)]
 
 
 def bscn(width: float = 1.0, dilation_layers: int = 5, cascade: str = "both", imagenet: bool = False) -> keras.Model:
@@ -108,8 +111,8 @@ def bscn(width: float = 1.0, dilation_layers: int = 5, cascade: str = "both", im
             features.append(layers.Conv2D(scaled(21), 1)(multiscale))
         stages.append(layers.Add()(features))
     sides = [side for direction in DIRECTIONS[cascade] for side in _side_outputs(stages, photo, direction)]
-    fusion = layers.Conv2D(1, 1, kernel_initializer=keras.initializers.Constant(0.08), dtype="float32", name="last")
-    network = vessel_network(photo, fusion(layers.Concatenate(dtype="float32")(sides)), "bscn")
+    fusion = layers.Conv2D(1, 1, kernel_initializer=keras.initializers.Constant(0.08), name="fusion")
+    network = keras.Model(photo, probability(fusion(layers.Concatenate()(sides))), name="bscn")
     if imagenet:
         vgg16.load_backbone(network)
     return network

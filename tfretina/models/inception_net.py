@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import keras
 from keras import layers
 
-from tfretina.models.layers import ResizeLike, Standardize, Tensor, batch_norm, photo_input, vessel_network
+from tfretina.models.layers import ResizeLike, SideOutput, Standardize, Tensor, batch_norm, photo_input, probability
 
 FILTERS = (8, 16, 32, 64, 128)
 
@@ -46,7 +46,7 @@ def _unet(x: Tensor, size: int) -> Tensor:
         width = skip.shape[-1]
         x = ResizeLike()(_conv(width, 1)(batch_norm()(x)), skip)
         x = _module(layers.Concatenate()([x, skip]), width, size)
-    return layers.Identity(name=f"side_{size}x{size}")(_conv(1, 1)(batch_norm()(x)))
+    return SideOutput(is_logit=False, name=f"side_{size}x{size}")(_conv(1, 1)(batch_norm()(x)))
 
 
 def inception(mean: Sequence[float] = (128.0, 128.0, 128.0)) -> keras.Model:
@@ -58,5 +58,5 @@ def inception(mean: Sequence[float] = (128.0, 128.0, 128.0)) -> keras.Model:
     x = Standardize(list(mean), [1 / 64] * 3)(photo)
     opinions = batch_norm()(layers.Concatenate()([_unet(x, size) for size in (1, 3, 5)]))
     rare = keras.initializers.Constant(-2.0)
-    logits = layers.Conv2D(1, 1, kernel_initializer="he_normal", bias_initializer=rare, name="last")(opinions)
-    return vessel_network(photo, logits, "inception")
+    logits = layers.Conv2D(1, 1, kernel_initializer="he_normal", bias_initializer=rare)(opinions)
+    return keras.Model(photo, probability(logits), name="inception")

@@ -10,40 +10,69 @@ Shape = tuple[int | None, ...]
 serializable = keras.saving.register_keras_serializable("tfretina")
 
 
-def photo_input() -> keras.KerasTensor:
-    """(N, H, W, 3) RGB from 0 to 255."""
-    return keras.Input((None, None, 3), name="photo")
+def photo_input(channels: int = 3) -> keras.KerasTensor:
+    """RGB from 0 to 255, then any further inputs."""
+    return keras.Input((None, None, channels), name="photo")
 
 
-def vessel_network(photo: keras.KerasTensor, logits: keras.KerasTensor, name: str) -> keras.Model:
-    """`logits` must come from a convolution named `last`: the tuned threshold is folded into its bias."""
-    return keras.Model(photo, layers.Activation("sigmoid", dtype="float32", name="probability")(logits), name=name)
+def probability(logits: keras.KerasTensor) -> keras.KerasTensor:
+    return layers.Activation("sigmoid", dtype="float32")(logits)
 
 
-def side_outputs(network: keras.Model) -> dict[str, keras.KerasTensor]:
-    """BSCN's side outputs, in logits, or the activations of the inception network's three U-Nets."""
-    sides = {layer.name: layer.output for layer in network.layers if layer.name.startswith("side_")}
-    return {name.removeprefix("side_"): sides[name] for name in sorted(sides)}
+@serializable
+class SideOutput(layers.Layer):
+    """Marks an inner map for `tfretina maps` to draw. If it is a logit of the vessels, the loss supervises it too."""
+
+    def __init__(self, is_logit: bool, **kwargs: Any) -> None:
+        super().__init__(**{**kwargs, "dtype": "float32"})
+        self.is_logit = is_logit
+
+    def call(self, x: Tensor) -> Tensor:
+        return x
+
+    def compute_output_shape(self, shape: Shape) -> Shape:
+        return shape
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "is_logit": self.is_logit}
+
+
+def side_outputs(network: keras.Model) -> dict[str, SideOutput]:
+    sides = {layer.name.removeprefix("side_"): layer for layer in network.layers if isinstance(layer, SideOutput)}
+    return dict(sorted(sides.items()))
 
 
 def batch_norm() -> layers.BatchNormalization:
-    # Synchronised, so that the number of replicas does not change the result.
-    synchronized = keras.backend.backend() == "tensorflow"
-    return layers.BatchNormalization(momentum=0.95, synchronized=synchronized)
+    return layers.BatchNormalization(momentum=0.95)
 
 
-def resize(x: Tensor, size: tuple[Any, Any]) -> Tensor:
+def resize(x: Tensor, size: tuple[Any, ...]) -> Tensor:
     if all(isinstance(side, int) for side in size) and tuple(x.shape[1:3]) == tuple(size):
         return x
-    return ops.cast(ops.image.resize(x, size, interpolation="bilinear"), x.dtype)
+    # Under XLA the gradient of a resize is float32 whatever its input, so bfloat16 would not compile.
+    return ops.cast(ops.image.resize(ops.cast(x, "float32"), size, interpolation="bilinear"), x.dtype)
+
+
+def _doubled_to_cover(side: Any, target: Any) -> Any:
+    """Either may be a number or a tensor."""
+    if isinstance(side, int) and isinstance(target, int):
+        return side << ((target - 1) // side).bit_length()
+    doublings = side * 2 ** ops.arange(12)
+    return ops.min(ops.where(doublings >= target, doublings, doublings[-1]))
 
 
 @serializable
 class ResizeLike(layers.Layer):
-    """Bilinear resizing of one map to the height and width of another, so that any input size works."""
+    """Brings a map that was halved some times, rounding up, back to the height and width of another.
+
+    It is enlarged by its stride and then cropped. Stretching it to fit would move its features.
+    """
 
     def call(self, x: Tensor, like: Tensor) -> Tensor:
-        return resize(x, ops.shape(like)[1:3])
+        height, width = ops.shape(like)[1:3]
+        size = tuple(map(_doubled_to_cover, ops.shape(x)[1:3], (height, width)))
+        x = resize(x, size)
+        return x if None not in like.shape[1:3] and size == (height, width) else x[:, :height, :width]
 
     def compute_output_shape(self, x_shape: Shape, like_shape: Shape) -> Shape:
         return (*like_shape[:3], x_shape[3])

@@ -32,6 +32,11 @@ def _any_pose(spread: float) -> Callable[[Generator], np.ndarray]:
     return pose
 
 
+def _tilted(rng: Generator) -> np.ndarray:
+    """For a whole picture, in which the fovea lies beside the disc."""
+    return _rotation(rng.normal(0, 0.2)) * rng.choice((1, -1), 2) * 1.5 ** rng.triangular(-1, 0, 1)
+
+
 def _upright(rng: Generator) -> np.ndarray:
     return np.eye(2)
 
@@ -74,6 +79,7 @@ def _bscn_look(photo: np.ndarray, field: np.ndarray, rng: Generator) -> np.ndarr
 AUGMENTATIONS = {
     "standard": Augmentation(_any_pose(1.25), _jitter),
     "robust": Augmentation(_any_pose(1.4), _other_camera),
+    "picture": Augmentation(_tilted, _other_camera),
     "bscn": Augmentation(_bscn_pose, _bscn_look),
     "jitter": Augmentation(_upright, _jitter),
     "none": Augmentation(_upright, lambda photo, field, rng: photo),

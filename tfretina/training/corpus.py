@@ -1,73 +1,73 @@
-"""The labelled photos of a run: split by person, cut to the field of view, and stored in bounded memory."""
+"""The labelled photos of a run: split by person, and stored outside memory."""
 
-import tempfile
-import weakref
 import zlib
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from tfretina.data.example import Dataset, Example
 from tfretina.errors import TfretinaError
-from tfretina.imaging.fov import find_fov
-from tfretina.imaging.frame import Frame, resize
+from tfretina.imaging.fov import FieldOfView, find_fov
 from tfretina.inference.card import TrainingSet
+from tfretina.inference.network import Network, PhotoOutputs
+from tfretina.kinds import KINDS
+from tfretina.training.array_file import ArrayFile, mapped
 from tfretina.training.recipe import Recipe
+from tfretina.training.sources import Source, labels_of, store
 
-MEMORY_BYTES = 2**30
-"""Photos beyond this go to a temporary file, which has no name and so cannot outlive a killed run."""
 MAX_VALIDATION_PHOTOS = 8
 """Of each set. More would slow every validation and barely steady it."""
-RIM_SHARE = 0.08
-"""A mask that leaves out less of the field than this only trims its rim, which must be learnt as background."""
 
 
 @dataclass(frozen=True)
-class Source:
-    """A photo to cut patches from, at its own scale or the working scale, whichever is smaller."""
-
-    planes: Callable[[], np.ndarray]
-    """Gives uint8 (2, H, W, 3): the photo; then its vessels, its unlabelled part and its field of view."""
-    zoom: float
-    """From these pixels to the working frame's."""
-
-
-def _planes(example: Example, recipe: Recipe) -> tuple[np.ndarray, float]:
-    assert example.vessels is not None
-    field = find_fov(example.image)
-    frame = Frame.around(field, recipe.min_size, recipe.max_size)
-    box = example.image[frame.window].shape[:2]
-    zoom = max(1.0, max(frame.shape) / max(box))
-    # A small photo is enlarged while its patches are cut: one interpolation blurs less than two.
-    frame = Frame(field, box if zoom > 1 else frame.shape)
-    unlabelled = field.mask & ~example.fov
-    if np.count_nonzero(unlabelled) < RIM_SHARE * np.count_nonzero(field.mask):
-        unlabelled[:] = False
-    masks = [example.vessels & field.mask, unlabelled]
-    scaled = [resize(mask[frame.window].view(np.uint8) * np.uint8(255), frame.shape) for mask in masks]
-    return np.stack([frame.to_working(example.image), cv2.merge([*scaled, frame.field_mask()])]), zoom
+class _Photo:
+    index: int
+    id: str
+    fingerprint: str
+    person: str
+    source: Source
 
 
 class Corpus:
-    """`sources` has a list per dataset; `validation` the held-out photos, `tuning` some trained-on ones."""
+    """`sources` has a list per dataset; `validation` the held-out photos, `tuning` some trained-on ones.
 
-    def __init__(self, datasets: Sequence[Dataset], recipe: Recipe) -> None:
-        self._recipe = recipe
-        self._spill = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the corpus
-        weakref.finalize(self, self._spill.close)
-        self._bytes = 0
-        self.sources: list[list[Source]] = []
+    Args:
+        names: the kinds of label to learn.
+        others: the networks that give the recipe's `inputs`.
+        teacher: networks whose outputs stand in for the labels that a photo lacks.
+    """
+
+    def __init__(
+        self,
+        datasets: Sequence[Dataset],
+        recipe: Recipe,
+        names: Sequence[str] = ("vessels",),
+        others: Sequence[Network] = (),
+        teacher: Sequence[Network] = (),
+    ) -> None:
+        self.recipe, self.names, self._others, self._teacher = recipe, list(names), others, teacher
+        self.arrays = ArrayFile()
         self.validation: list[Sequence[Example]] = []
         self.tuning: list[Sequence[Example]] = []
         self.records: list[TrainingSet] = []
         self.unlabelled: list[str] = []
         self.digests: list[str] = []
-        """Change with any photo or label, so that a run never resumes on other data."""
-        for dataset in datasets:
-            self._add(dataset)
+        self.validation_digests: list[str] = []
+        """Both change with any photo or label, so that a run never resumes on other data."""
+        self._held_out: set[str] = set()
+        candidates = [self._read(dataset) for dataset in datasets]
+        # Only now are all held-out photos known: a copy may be in the same set, or in another.
+        kept = [[photo for photo in photos if photo.fingerprint not in self._held_out] for photos in candidates]
+        self.copies = sum(map(len, candidates)) - sum(map(len, kept))
+        for number, (dataset, photos) in enumerate(zip(datasets, kept, strict=True)):
+            if not photos:
+                raise TfretinaError(f"{dataset.name}: every training photo is also a validation photo.")
+            self.tuning.append(_Picked(_training_split(dataset), [photo.index for photo in _spread(photos)]))
+            self.validation[number] = self.validation[number] or self.tuning[-1]
+        self.sources = [[photo.source for photo in photos] for photos in kept]
+        self.learnt = [name for name in names if any(name in each.labels for sets in self.sources for each in sets)]
         # Generated photos are a supplement: beside real ones they get a small share, and choose nothing.
         generated = np.array([dataset.name.partition("/")[0] == "synthetic" for dataset in datasets])
         self.shares = np.full(len(datasets), 1 / len(datasets))
@@ -79,59 +79,77 @@ class Corpus:
                 for sets in (self.validation, self.tuning)
             )
 
-    def _add(self, dataset: Dataset) -> None:
-        examples = dataset.splits.get("train") or dataset.splits.get("all")
-        if not examples:
-            raise TfretinaError(
-                f"{dataset.name} has no photos to train on; its splits are {', '.join(dataset.splits)}."
-            )
-        given = dataset.splits.get("validation", [])
-        sources, ids, fingerprints, people = [], [], [], []
-        has_vessels, checksum = False, 0
-        labelled = []
+    def _read(self, dataset: Dataset) -> list[_Photo]:
+        """Store the set's training split, set its validation photos aside, and return the rest."""
+        examples, photos, checksum, marks_something = _training_split(dataset), [], 0, False
         for index, example in enumerate(examples):
-            if example.vessels is None:
+            field = find_fov(example.image)
+            labels = labels_of(self.taught(example, field), self.names)
+            if not labels:
                 self.unlabelled.append(f"{dataset.name} {example.id}")
                 continue
-            labelled.append(index)
-            has_vessels |= bool(example.vessels.any())
-            sources.append(self._store(*_planes(example, self._recipe)))
-            ids.append(example.id)
-            fingerprints.append(example.fingerprint)
-            people.append(example.subject or fingerprints[-1])  # copies of a photo stay on one side
-            checksum = zlib.crc32(fingerprints[-1].encode() + np.packbits(example.vessels).tobytes(), checksum)
-        if not has_vessels:
+            marks_something |= any(KINDS[name].form != "map" or (x > 0).any() for name, x in labels.items())
+            outputs = PhotoOutputs(self._others, example.image, field)
+            source = store(example, labels, field, [outputs[x] for x in self.recipe.inputs], self.recipe, self.arrays)
+            fingerprint = example.fingerprint
+            photos.append(_Photo(index, example.id, fingerprint, example.subject or fingerprint, source))
+            checksum = self._checksum(example, checksum)
+        if not photos:
+            raise TfretinaError(
+                f"{dataset.name} has no labels of {' or '.join(self.names)} to train on. "
+                "Add them, or have a model label the photos with --teacher."
+            )
+        if not marks_something:
             raise TfretinaError(f"{dataset.name}: every training label is empty.")
-        examples = _Picked(examples, labelled)
-        held_out = [] if given else held_out_indices(people, self._recipe.validation_share)
-        kept = [index for index in range(len(sources)) if index not in held_out]
-        chosen = _Picked(given, _spread(range(len(given)))) if given else _Picked(examples, held_out)
-        self.sources.append([sources[index] for index in kept])
-        self.tuning.append(_Picked(examples, _spread(kept)))
-        self.validation.append(chosen or self.tuning[-1])
-        validation_ids = [ids[index] for index in held_out]
-        for example in chosen if given else []:
-            if example.vessels is None:
-                raise TfretinaError(f"{dataset.name}: the validation photo {example.id} has no label.")
-            validation_ids.append(example.id)
-            ids.append(example.id)
-            fingerprints.append(example.fingerprint)
-        self.records.append(TrainingSet(dataset.name, dataset.terms, ids, fingerprints, validation_ids))
         self.digests.append(f"{dataset.name} {checksum:08x}")
 
-    def _store(self, planes: np.ndarray, zoom: float) -> Source:
-        self._bytes += planes.nbytes
-        if self._bytes <= MEMORY_BYTES:
-            return Source(lambda: planes, zoom)
-        offset = self._spill.tell()
-        self._spill.write(planes.data)
-        self._spill.flush()
-        # Mapped anew each time, so that the pages read are not charged to this process for good.
-        return Source(partial(np.memmap, self._spill, np.uint8, "r", offset, planes.shape), zoom)
+        given = dataset.splits.get("validation", [])
+        held_out = [] if given else held_out_indices([photo.person for photo in photos], self.recipe.validation_share)
+        indices = _spread(range(len(given))) if given else [photos[place].index for place in held_out]
+        self.validation.append(_Picked(given or examples, _spread(indices, 2 * MAX_VALIDATION_PHOTOS)))
+        ids, fingerprints = [photo.id for photo in photos], [photo.fingerprint for photo in photos]
+        validation_ids = [ids[place] for place in held_out]
+        self._held_out.update(fingerprints[place] for place in held_out)
+        checksum = 0
+        for index, example in enumerate(given):
+            self._held_out.add(example.fingerprint)
+            checksum = self._checksum(example, checksum)
+            if index in indices:
+                if not self._teacher and not labels_of(example, self.names):
+                    raise TfretinaError(f"{dataset.name}: the validation photo {example.id} has no label.")
+                validation_ids.append(example.id)
+                ids.append(example.id)
+                fingerprints.append(example.fingerprint)
+        self.validation_digests.append(f"{checksum:08x} {zlib.crc32(repr(held_out).encode()):08x}")
+        record = TrainingSet(dataset.name, dataset.terms, ids, fingerprints, validation_ids, dataset.is_public)
+        self.records.append(record)
+        return [photo for place, photo in enumerate(photos) if place not in held_out]
+
+    def taught(self, example: Example, field: FieldOfView) -> Example:
+        """The example with the teacher's outputs, kept soft, for the labels that it lacks."""
+        outputs = PhotoOutputs(self._teacher, example.image, field)
+        added = {name: outputs[name] for name in self.names if name in outputs and example.label(name) is None}
+        for name in added:
+            if within := KINDS[name].within:
+                added[name] = added[name] * (outputs[within] >= outputs.threshold(within))[..., None]
+        vessels = added.pop("vessels", example.vessels)
+        return replace(example, vessels=vessels, labels={**example.labels, **added})
+
+    def _checksum(self, example: Example, checksum: int) -> int:
+        labels = labels_of(example, self.names).values()
+        content = b"".join((np.packbits(label) if label.dtype == bool else label).tobytes() for label in labels)
+        return zlib.crc32(example.fingerprint.encode() + content, checksum)
 
     def mean_colour(self) -> list[float]:
-        means = [cv2.mean(source.planes()[0])[:3] for sources in self.sources for source in sources]
+        pages = mapped(self.arrays.file.fileno())
+        means = [cv2.mean(source.photo.read(pages))[:3] for sources in self.sources for source in sources]
         return np.mean(means, axis=0).round(2).tolist()
+
+
+def _training_split(dataset: Dataset) -> Sequence[Example]:
+    if examples := dataset.splits.get("train") or dataset.splits.get("all"):
+        return examples
+    raise TfretinaError(f"{dataset.name} has no photos to train on; its splits are {', '.join(dataset.splits)}.")
 
 
 class _Picked(Sequence[Example]):

@@ -1,17 +1,17 @@
 """What the fit needs from a Keras backend: a training step, its state, and agreement between workers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from typing import SupportsFloat
+from typing import Any, SupportsFloat
 
 import keras
 import numpy as np
-from keras import ops
+from keras import layers, ops
 
-from tfretina.errors import UsageError
-from tfretina.models import with_loss
+from tfretina.models.contract import copied
 from tfretina.models.layers import Tensor
+from tfretina.models.losses import Loss, with_loss
+from tfretina.training.optimizers import make_optimizer
 from tfretina.training.recipe import Recipe
 from tfretina.training.sampling import Batch
 
@@ -19,24 +19,31 @@ from tfretina.training.sampling import Batch
 class Engine(ABC):
     description: str
     """The devices, for the user."""
-    precision = "float32"
     worker, workers, replicas = 0, 1, 1
     """Worker 0 is the chief. Replicas are counted over all workers."""
 
-    def build(self, make_network: Callable[[], keras.Model], recipe: Recipe) -> None:
-        outer_policy = keras.config.dtype_policy()
-        keras.config.set_dtype_policy(self.precision)
-        try:
-            with self._scope():
-                self.network = make_network()
-                for layer in self.network.layers:
-                    if isinstance(layer, keras.layers.BatchNormalization):
-                        layer.trainable = recipe.batch_norm == "learn"
-                self.model = with_loss(self.network, recipe.loss)
-                self.optimizer = _optimizer(recipe)
-                self.optimizer.build(self.model.trainable_variables)
-        finally:
-            keras.config.set_dtype_policy(outer_policy)
+    def build(self, network: keras.Model, recipe: Recipe, loss: Loss) -> None:
+        """Train a copy of `network`, on these devices and at the recipe's precision."""
+        last = [layer for layer in network.layers if any(layer.output is x for x in network.outputs)]
+
+        def for_training(layer: layers.Layer) -> layers.Layer:
+            config = layer.get_config() | {"dtype": "float32" if layer in last else recipe.precision}
+            if isinstance(layer, layers.BatchNormalization):
+                config["trainable"] = layer.trainable and recipe.batch_norm == "learn"
+                config["synchronized"] = self.replicas > 1  # so that their number does not change the result
+            return type(layer).from_config(config)
+
+        with self._scope():
+            self.network = copied(network, for_training)
+            self.model = with_loss(self.network, loss)
+            self.optimizer = make_optimizer(recipe)
+            self.optimizer.build(self.model.trainable_variables)
+        self.write(self.network.weights, network.get_weights())
+
+    def _penalty(self, values: list[Any]) -> Tensor:
+        """That of a user's regularisers, for these values of the trainable variables."""
+        pairs = zip(self.model.trainable_variables, values, strict=True)
+        return sum(variable.regularizer(value) for variable, value in pairs if variable.regularizer)
 
     def _scope(self) -> AbstractContextManager:
         return nullcontext()
@@ -66,31 +73,7 @@ class Engine(ABC):
         return [*self.network.weights, *self.optimizer.variables]
 
 
-def model_inputs(photos: Tensor, targets: Tensor) -> list[Tensor]:
+def model_inputs(photos: Tensor, *targets: Tensor) -> list[Tensor]:
     """A batch travels to the device as bytes, and becomes the model's inputs there."""
-    targets = ops.cast(targets, "float32") / 255
-    return [ops.cast(photos, "float32"), targets[..., :1], targets[..., 1:]]
-
-
-def _optimizer(recipe: Recipe) -> keras.optimizers.Optimizer:
-    if recipe.optimizer == "sgd":
-        # Keras decays outside the momentum buffer; this matches a decay that passes through it.
-        return keras.optimizers.SGD(momentum=0.9, weight_decay=recipe.weight_decay / (1 - 0.9))
-    optimizer = keras.optimizers.Adam(weight_decay=recipe.weight_decay or None)
-    optimizer.exclude_from_weight_decay(var_names=["bias", "beta", "gamma"])
-    return optimizer
-
-
-def make_engine(strategy: str = "auto") -> Engine:
-    backend = keras.backend.backend()
-    if backend == "tensorflow":
-        from tfretina.training.engine_tensorflow import TensorFlowEngine
-
-        return TensorFlowEngine(strategy)
-    if backend == "jax" and strategy in ("auto", "single"):
-        from tfretina.training.engine_jax import JaxEngine
-
-        return JaxEngine()
-    raise UsageError(
-        f"Keras runs on {backend} here. Set KERAS_BACKEND=tensorflow, or KERAS_BACKEND=jax for a single device."
-    )
+    scaled = [ops.cast(target, "float32") / 255 for target in targets]
+    return [ops.cast(photos, "float32"), *(part for target in scaled for part in (target[..., :-1], target[..., -1:]))]

@@ -6,16 +6,17 @@ import jax
 import keras
 import numpy as np
 
+from tfretina.errors import UsageError
 from tfretina.training.engine import Engine, model_inputs
+from tfretina.training.recipe import Recipe
 from tfretina.training.sampling import Batch
 
 
 class JaxEngine(Engine):
-    def __init__(self) -> None:
-        device = jax.local_devices()[0]
-        if float(getattr(device, "compute_capability", 0)) >= 8:
-            self.precision = "mixed_bfloat16"
-        self.description = f"JAX on {device.device_kind}, {self.precision}, XLA"
+    def __init__(self, recipe: Recipe) -> None:
+        if not recipe.xla:
+            raise UsageError("JAX always compiles with XLA. Leave xla out of the recipe.")
+        self.description = f"JAX on {jax.local_devices()[0].device_kind}, {recipe.precision}, XLA"
         self._update = jax.jit(self._pure_update, donate_argnums=0)
         self._values: Any = None  # ahead of the Keras variables, which are too slow to assign at each step
 
@@ -31,7 +32,8 @@ class JaxEngine(Engine):
         ]
 
         def forward(trainable: Any) -> Any:
-            return self.model.stateless_call(trainable, fixed, model_inputs(*batch), training=True)
+            loss, updated = self.model.stateless_call(trainable, fixed, model_inputs(*batch), training=True)
+            return loss + self._penalty(trainable), updated
 
         (loss, fixed), gradients = jax.value_and_grad(forward, has_aux=True)(trainable)
         trainable, slots = self.optimizer.stateless_apply(slots, gradients, trainable)

@@ -14,14 +14,18 @@ import tensorflow as tf
 
 from tfretina.errors import TfretinaError, UsageError
 from tfretina.training.engine import Engine, model_inputs
+from tfretina.training.recipe import Recipe
 from tfretina.training.sampling import Batch
 
 
-def _strategy(name: str) -> tf.distribute.Strategy:
+def _strategy(name: str, has_gpus: bool) -> tf.distribute.Strategy:
     if name == "multi-worker" or (name == "auto" and os.environ.get("TF_CONFIG")):
         if not os.environ.get("TF_CONFIG"):
             raise UsageError("The multi-worker strategy needs TF_CONFIG; see docs/distributed.md.")
-        return tf.distribute.MultiWorkerMirroredStrategy()
+        # Unless it is asked for NCCL, this strategy sends the GPUs' gradients through the hosts.
+        ways = tf.distribute.experimental.CommunicationImplementation
+        options = tf.distribute.experimental.CommunicationOptions(implementation=ways.NCCL if has_gpus else ways.RING)
+        return tf.distribute.MultiWorkerMirroredStrategy(communication_options=options)
     gpus = tf.config.list_logical_devices("GPU")
     if name == "mirrored" or (name == "auto" and len(gpus) > 1):
         return tf.distribute.MirroredStrategy(gpus or tf.config.list_logical_devices("CPU"))
@@ -29,13 +33,13 @@ def _strategy(name: str) -> tf.distribute.Strategy:
 
 
 class TensorFlowEngine(Engine):
-    def __init__(self, strategy: str) -> None:
+    def __init__(self, strategy: str, recipe: Recipe) -> None:
         gpus = tf.config.get_visible_devices("GPU")
         for gpu in gpus:
             with suppress(RuntimeError):  # the calling program has already started TensorFlow its own way
                 tf.config.experimental.set_memory_growth(gpu, True)
         try:
-            self._strategy = _strategy(strategy)
+            self._strategy = _strategy(strategy, bool(gpus))
         except UsageError:
             raise
         except (ValueError, KeyError, TypeError, AttributeError, RuntimeError, tf.errors.OpError) as error:
@@ -49,31 +53,30 @@ class TensorFlowEngine(Engine):
             resolver = self._strategy.cluster_resolver
             has_chief = "chief" in resolver.cluster_spec().jobs
             self.worker = resolver.task_id + (has_chief and resolver.task_type != "chief")
-        details = [tf.config.experimental.get_device_details(gpu) for gpu in gpus]
-        if details and all(gpu.get("compute_capability", (0, 0)) >= (8, 0) for gpu in details):
-            self.precision = "mixed_bfloat16"  # has float32's range, so it needs no loss scaling
         # On a CPU, XLA halves the speed of these convolutions; across replicas it cannot synchronise batch norm.
-        xla = bool(gpus) and self.replicas == 1
+        xla = bool(gpus and self.replicas == 1 if recipe.xla == "auto" else recipe.xla)
+        if xla and self.replicas > 1:
+            raise UsageError("XLA trains on one device only. Leave xla out of the recipe, or use --strategy single.")
         self._train = tf.function(self._train_all_replicas, jit_compile=xla, autograph=False)
         self._sum = tf.function(self._sum_all_replicas, autograph=False, reduce_retracing=True)
-        device = details[0].get("device_name", "GPU") if details else "CPU"
-        self.description = f"TensorFlow on {self._local_replicas} x {device}, {self.precision}" + ", XLA" * xla
+        device = tf.config.experimental.get_device_details(gpus[0]).get("device_name", "GPU") if gpus else "CPU"
+        self.description = f"TensorFlow on {self._local_replicas} x {device}, {recipe.precision}" + ", XLA" * xla
         if self.workers > 1:
             self.description += f"; worker {self.worker + 1} of {self.workers}"
 
     def _scope(self) -> AbstractContextManager:
         return self._strategy.scope()
 
-    def _train_replica(self, photos: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
-        with tf.GradientTape() as tape:
-            loss = self.model(model_inputs(photos, targets), training=True) / self.replicas
+    def _train_replica(self, *batch: tf.Tensor) -> tf.Tensor:
         variables = self.model.trainable_variables
+        with tf.GradientTape() as tape:
+            loss = (self.model(model_inputs(*batch), training=True) + self._penalty(variables)) / self.replicas
         self.optimizer.apply(tape.gradient(loss, variables), variables)  # sums over the replicas
         return loss
 
-    def _train_all_replicas(self, photos: tf.Tensor, targets: tf.Tensor, learning_rate: tf.Tensor) -> tf.Tensor:
+    def _train_all_replicas(self, whole: Batch, learning_rate: tf.Tensor) -> tf.Tensor:
         self.optimizer.learning_rate = learning_rate
-        parts = list(zip(*(tf.split(x, self._local_replicas) for x in (photos, targets)), strict=True))
+        parts = list(zip(*(tf.split(x, self._local_replicas) for x in whole), strict=True))
         batch = self._strategy.experimental_distribute_values_from_function(
             lambda context: parts[context.replica_id_in_sync_group % self._local_replicas]
         )
@@ -85,7 +88,7 @@ class TensorFlowEngine(Engine):
 
     def step(self, batch: Batch, learning_rate: float) -> SupportsFloat:
         with self._plain_errors():
-            return self._train(*batch, np.array(learning_rate, np.float32))
+            return self._train(batch, np.array(learning_rate, np.float32))
 
     def sum_over_workers(self, values: np.ndarray) -> np.ndarray:
         with self._plain_errors():

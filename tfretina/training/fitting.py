@@ -1,12 +1,10 @@
 """`fit`: from datasets and a recipe to a run folder."""
 
 import errno
-import hashlib
-import inspect
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import keras
@@ -17,20 +15,27 @@ from tfretina.data.sources import open_dataset
 from tfretina.errors import TfretinaError, UsageError
 from tfretina.inference.bundle import ModelFiles, open_model
 from tfretina.inference.card import ModelCard
-from tfretina.models import NETWORKS, imagenet, load_network
-from tfretina.training import pictures
+from tfretina.inference.network import Network
+from tfretina.kinds import KINDS
+from tfretina.models import load_network
+from tfretina.models.contract import describe_outputs, named_outputs
+from tfretina.models.losses import Loss
 from tfretina.training.corpus import Corpus
-from tfretina.training.engine import Engine, make_engine
+from tfretina.training.engine import Engine
 from tfretina.training.loop import Loop, Observer
-from tfretina.training.publishing import publish
-from tfretina.training.recipe import Recipe
-from tfretina.training.run_folder import Checkpoint, Progress, RunFolder
-from tfretina.training.sampling import Sampler
-from tfretina.training.validation import Judge, move_cut
+from tfretina.training.publishing import AS_PREDICTED, Publisher
+from tfretina.training.recipe import CUSTOM, Recipe, load_recipe, network_named
+from tfretina.training.run_folder import Checkpoint, Progress, RunFolder, mean_score
+from tfretina.training.sampling import Sampler, Target
+from tfretina.training.sampling_processes import batches
+from tfretina.training.start import Start, card_options, fixed_networks, model_digest, new_network, open_start
+from tfretina.training.validation import Validator
+
+Source = str | os.PathLike | Dataset
 
 
 @dataclass(frozen=True)
-class Outcome:
+class FitResult:
     finished: bool
     """False if a signal stopped the run; the folder then holds a usable model, and the run can resume."""
     progress: Progress
@@ -38,27 +43,42 @@ class Outcome:
 
 
 def fit(
-    datasets: Sequence[str | Dataset],
+    datasets: Source | Sequence[Source],
     out: str | Path,
-    recipe: Recipe,
+    recipe: Recipe | str | Path = "default",
     *,
+    model: str | Path | keras.Model | None = None,
+    loss: Loss | None = None,
+    steps: int | None = None,
     minutes: float | None = None,
     seed: int = 0,
     start_from: str | Path | None = None,
+    teacher: str | Path | None = None,
     manual_dir: Path | None = None,
     strategy: str = "auto",
     observer: Observer | None = None,
-) -> Outcome:
+) -> FitResult:
     """Train into the folder `out`, or resume the same run there.
+
+    >>> fit("my_photos", "run", start_from="fundus", minutes=5).progress.final_scores
 
     Args:
         datasets: TFDS names, folders, or `Dataset`s of arrays.
-        minutes: fit the schedule into this time instead of `recipe.steps`.
-        start_from: a model to fine-tune; `load_recipe` takes it too.
+        recipe: a preset's name, a TOML file, or what `load_recipe` returns.
+        model: a network's name, a `.keras` file, or a Keras model, of which a copy is trained.
+        loss: in place of the recipe's: its name, a Keras loss, or a function of labels and probabilities.
+        steps, minutes: fit the schedule into this budget instead of the recipe's steps.
+        start_from: a run folder or a bundled model to fine-tune.
+        teacher: a model whose outputs stand in for the labels that a photo lacks.
         strategy: `auto`, `single`, `mirrored` or `multi-worker`.
+
+    Raises:
+        TfretinaError: if the data, the network or the folder cannot be used, or the loss becomes NaN.
     """
-    observer, folder = observer or Observer(), RunFolder(Path(out))
-    engine = make_engine(strategy)  # first: TensorFlow joins a cluster only before its first operation
+    observer, folder = observer or Observer(), RunFolder(Path(out).expanduser())
+    name = CUSTOM if isinstance(model, keras.Model) else network_named(model)
+    recipe = _choose_recipe(recipe, name, start_from, loss, steps, minutes)
+    engine = _make_engine(strategy, recipe)  # first: TensorFlow joins a cluster only before its first operation
     observer.note(f"Devices: {engine.description}")
     if shortfall := -recipe.batch_size % engine.replicas:
         recipe = recipe.changed({"batch_size": recipe.batch_size + shortfall})
@@ -66,41 +86,98 @@ def fit(
     chief = engine.worker == 0
     if chief:
         folder.check_usable()
-    parent = None if start_from is None else open_model(start_from)
+    # All that can refuse the run comes before the folder is claimed, so a corrected command can use it.
+    own = None if name != CUSTOM else model if isinstance(model, keras.Model) else load_network(str(model))
+    start = open_start(recipe, own, start_from, seed, resuming=not chief or folder.has_weights)
+    names = [output.name for output in describe_outputs(start.network) if output.name in KINDS]
+    others = fixed_networks(start.base, without=recipe.role) if start.base and recipe.inputs else []
+    _check_inputs(recipe, start, others)
+    # An output that the new photos have no labels for is held to what it gave before.
+    teaching = open_model(teacher) if teacher is not None else start.base if start.card and len(names) > 1 else None
     with _explaining_a_full_disk():
-        # All that can refuse the run comes before the folder is claimed, so a corrected command can use it.
-        corpus = _load_corpus(engine, datasets, manual_dir, recipe, observer)
-        card = _card(recipe, corpus, parent)
+        opened = _open_datasets(engine, datasets, manual_dir)
+        observer.note(f"Reading {', '.join(dataset.name for dataset in opened)}...")
+        corpus = Corpus(opened, recipe, names or ["vessels"], others, fixed_networks(teaching) if teaching else [])
+        _describe(corpus, observer)
+        network, card = _network_and_card(recipe, start, corpus, teaching, seed)
+        start = replace(start, network=network, weights=start.weights and network.get_weights())
         keras.utils.set_random_seed(seed)
-        twin = _make_network(card)
-        _initialise(twin, recipe, parent, resuming=not chief or folder.has_weights)
-        engine.build(partial(_make_network, card), recipe)
-        engine.write(engine.network.weights, twin.get_weights())
+        engine.build(network, recipe, loss or recipe.loss)
         configuration = {
             "minutes": minutes,
             "seed": seed,
             "datasets": corpus.digests,
-            "from": parent and hashlib.sha256(parent.keras_file().read_bytes()).hexdigest()[:16],
+            "validation": corpus.validation_digests,
+            "from": start.digest,
+            "teacher": teaching and model_digest(teaching),
+            "own_loss": getattr(loss, "__name__", type(loss).__name__) if callable(loss) else None,
         }
         with folder.claimed(configuration, recipe) if chief else nullcontext():
             earlier = folder.finished if chief else None
             if engine.sum_over_workers(np.array([bool(earlier)], float))[0]:
                 observer.note("This run has already finished.")
-                return Outcome(True, earlier or Progress(), chief)
+                return FitResult(True, earlier or Progress(), chief)
             checkpoint = folder.load() if chief else Checkpoint()
             _restore(engine, checkpoint)
-            if checkpoint.progress.step:
-                observer.note(f"Resuming at step {checkpoint.progress.step}.")
-            judge = Judge(twin, card, corpus)
-            sampler = Sampler(corpus, recipe, seed)
-            finished = Loop(engine, sampler, checkpoint, minutes, judge.dice, folder.save, observer).run()
+            progress, validator = checkpoint.progress, Validator(network, card, corpus, others)
+            if progress.step:
+                observer.note(f"Resuming at step {progress.step}.")
+            if chief and start.weights and not progress.start_scores:
+                progress.start_scores = validator.scores(start.weights, AS_PREDICTED)
+            targets = [Target.of(output.name) for output in card.outputs if output.name in KINDS]
+            sampler = Sampler(corpus.sources, corpus.shares, targets, recipe, seed)
+            stream = batches(sampler, corpus.arrays, progress.step, engine.worker, engine.workers)
+            finished = Loop(engine, recipe, stream, checkpoint, minutes, validator.scores, folder.save, observer).run()
             if chief:
-                publish(judge, _best_weights(engine, checkpoint, judge, finished), recipe.threshold, folder.path)
-                pictures.draw_curves(checkpoint.progress.history, folder.path / "curves.png")
+                best = _best_weights(engine, checkpoint, validator, finished)
+                Publisher(validator, start, folder.path, observer.note).publish(best, progress)
                 if finished:
-                    folder.finish(checkpoint.progress, engine.description)
+                    folder.finish(progress, engine.description)
             engine.wait_for_all()  # a worker that left early would look like a failure
-            return Outcome(finished, checkpoint.progress, chief)
+            return FitResult(finished, progress, chief)
+
+
+def _choose_recipe(
+    recipe: Recipe | str | Path,
+    network: str | None,
+    start_from: str | Path | None,
+    loss: Loss | None,
+    steps: int | None,
+    minutes: float | None,
+) -> Recipe:
+    if minutes is not None and (steps is not None or not 0 < minutes < 1e6):
+        raise UsageError("Give either steps or a positive number of minutes.")
+    if not isinstance(recipe, Recipe):
+        recipe = load_recipe(str(recipe), network, start_from)
+    elif network == CUSTOM:
+        recipe = recipe.changed({"network": CUSTOM})
+    elif network not in (None, recipe.network):
+        raise UsageError(f"The model and the recipe disagree: {network} or {recipe.network}?")
+    changes = {"steps": steps, "loss": loss if isinstance(loss, str) else None}
+    return recipe.changed({key: value for key, value in changes.items() if value is not None})
+
+
+def _make_engine(strategy: str, recipe: Recipe) -> Engine:
+    backend = keras.backend.backend()
+    if backend == "tensorflow":
+        from tfretina.training.engine_tensorflow import TensorFlowEngine
+
+        return TensorFlowEngine(strategy, recipe)
+    if backend == "jax" and strategy in ("auto", "single"):
+        from tfretina.training.engine_jax import JaxEngine
+
+        return JaxEngine(recipe)
+    raise UsageError(
+        f"Keras runs on {backend} here. Set KERAS_BACKEND=tensorflow, or KERAS_BACKEND=jax for a single device."
+    )
+
+
+def _check_inputs(recipe: Recipe, start: Start, others: list[Network]) -> None:
+    given = [output.name for other in others for output in other.card.outputs if output.kind == "map"]
+    if missing := [name for name in recipe.inputs if name not in given]:
+        raise UsageError(f"The recipe takes {missing[0]!r} as an input, which no other network of the model gives.")
+    if (channels := start.network.inputs[0].shape[-1]) != 3 + len(recipe.inputs):
+        raise UsageError(f"The network takes {channels} channels, so the recipe needs {channels - 3} inputs.")
 
 
 @contextmanager
@@ -115,77 +192,63 @@ def _explaining_a_full_disk() -> Iterator[None]:
         ) from error
 
 
-def _best_weights(engine: Engine, checkpoint: Checkpoint, judge: Judge, finished: bool) -> list[np.ndarray]:
-    # After a signal the newest weights compete too, but stay out of the history: a resumed run must end
-    # as if it had never stopped.
-    best, newest = checkpoint.progress.best, engine.read(engine.network.weights)
-    if best and (finished or best["validation_dice"] >= judge.dice(newest)):
-        return checkpoint.best_weights
-    return newest
-
-
-def _load_corpus(
-    engine: Engine,
-    datasets: Sequence[str | Dataset],
-    manual_dir: Path | None,
-    recipe: Recipe,
-    observer: Observer,
-) -> Corpus:
+def _open_datasets(engine: Engine, datasets: Source | Sequence[Source], manual_dir: Path | None) -> list[Dataset]:
     # The chief goes first, so that workers who share a disk do not prepare one dataset at once.
     if engine.worker:
         engine.wait_for_all()
-    opened = [each if isinstance(each, Dataset) else open_dataset(str(each), manual_dir) for each in datasets]
+    named = [datasets] if isinstance(datasets, str | os.PathLike | Dataset) else datasets
+    opened = [each if isinstance(each, Dataset) else open_dataset(str(each), manual_dir) for each in named]
     if not engine.worker:
         engine.wait_for_all()
-    observer.note(f"Reading {', '.join(dataset.name for dataset in opened)}...")
-    corpus = Corpus(opened, recipe)
+    return opened
+
+
+def _describe(corpus: Corpus, observer: Observer) -> None:
     for record, sources in zip(corpus.records, corpus.sources, strict=True):
         held_out = len(record.validation_ids)
-        validation = f"{held_out} to validate on" if held_out else "none to spare, so its validation Dice flatters"
+        validation = f"{held_out} to validate on" if held_out else "none to spare, so its validation score flatters"
         observer.note(f"Data: {record.name}, {len(sources)} to train on and {validation}")
     if corpus.unlabelled:
-        observer.note(f"Left out, having no label: {', '.join(corpus.unlabelled)}")
-    return corpus
+        more = f" and {len(corpus.unlabelled) - 10} more" if len(corpus.unlabelled) > 10 else ""
+        observer.note(f"Left out, having no label: {', '.join(corpus.unlabelled[:10])}{more}")
+    if corpus.copies:
+        observer.note(f"Left out of training, as copies of validation photos: {corpus.copies}")
+    if unlearnt := [name for name in corpus.names if name not in corpus.learnt]:
+        observer.note(f"No photo has a label for these outputs, so the network loses them: {', '.join(unlearnt)}")
 
 
-def _card(recipe: Recipe, corpus: Corpus, parent: ModelFiles | None) -> ModelCard:
-    options = {key: value for key, value in recipe.network_options.items() if key != "imagenet"}
-    if recipe.network == "inception" and "mean" not in options:
-        options["mean"] = corpus.mean_colour()
-    inherited = parent.card.training_sets if parent else []
-    return ModelCard(
+def _network_and_card(
+    recipe: Recipe, start: Start, corpus: Corpus, teacher: ModelFiles | None, seed: int
+) -> tuple[keras.Model, ModelCard]:
+    network, options = start.network, card_options(recipe, corpus.mean_colour)
+    if not start.weights and options.keys() - recipe.network_options.keys():
+        network = new_network(recipe.network, options, seed)
+    if corpus.learnt != corpus.names:
+        outputs = {name: x for name, x in named_outputs(network).items() if name in corpus.learnt or name not in KINDS}
+        network = keras.Model(network.input, outputs, name=network.name)
+    ancestors = [start.card, *(teacher.card.by_role.values() if teacher else ())]
+    records = [*(record for card in ancestors if card for record in card.training_sets), *corpus.records]
+    return network, ModelCard(
         recipe.network,
         recipe.min_size,
         recipe.max_size,
         options,
+        recipe.view,
+        recipe.inputs,
+        describe_outputs(network),
         tile_size=recipe.patch_size if recipe.tile_stride else None,
         tile_stride=recipe.tile_stride or None,
-        training_sets=[*(record for record in inherited if record not in corpus.records), *corpus.records],
+        training_sets=[record for place, record in enumerate(records) if record not in records[place + 1 :]],
     )
 
 
-def _make_network(card: ModelCard) -> keras.Model:
-    constructor = NETWORKS[card.network]
-    try:
-        return constructor(**card.network_options)
-    except UsageError:
-        raise
-    except (TypeError, ValueError, AttributeError) as error:
-        accepted = ", ".join(inspect.signature(constructor).parameters)
-        raise UsageError(
-            f"Cannot build {card.network} from {card.network_options}. Its options are: {accepted}."
-        ) from error
-
-
-def _initialise(network: keras.Model, recipe: Recipe, parent: ModelFiles | None, resuming: bool) -> None:
-    if parent:
-        try:
-            network.set_weights(load_network(parent.keras_file()).get_weights())
-        except ValueError as error:
-            raise UsageError("The model to start from has another shape than the recipe's network.") from error
-        move_cut(network, 0.5, parent.card.tuned_threshold)
-    elif recipe.network_options.get("imagenet") and not resuming:
-        imagenet.load_backbone(network)
+def _best_weights(engine: Engine, checkpoint: Checkpoint, validator: Validator, finished: bool) -> list[np.ndarray]:
+    # After a signal the newest weights compete too, but stay out of the history: a resumed run must end
+    # as if it had never stopped.
+    best, newest = checkpoint.progress.best, engine.read(engine.network.weights)
+    if best and (finished or mean_score(best) >= mean_score(validator.scores(newest))):
+        return checkpoint.best_weights
+    return newest
 
 
 def _restore(engine: Engine, checkpoint: Checkpoint) -> None:

@@ -4,7 +4,7 @@ import math
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from typing import SupportsFloat
@@ -13,8 +13,9 @@ import numpy as np
 
 from tfretina.errors import TfretinaError
 from tfretina.training.engine import Engine
+from tfretina.training.recipe import Recipe
 from tfretina.training.run_folder import Checkpoint, Progress
-from tfretina.training.sampling import Sampler
+from tfretina.training.sampling import Batch
 from tfretina.training.schedule import learning_rate
 
 CHECKPOINT_SECONDS = 20.0
@@ -62,10 +63,11 @@ class Loop:
     """Only the chief validates and saves; meanwhile the other workers wait at their next step."""
 
     engine: Engine
-    sampler: Sampler
+    recipe: Recipe
+    batches: Generator[Batch]
     checkpoint: Checkpoint
     minutes: float | None
-    score: Callable[[list[np.ndarray]], float]
+    score: Callable[[list[np.ndarray]], dict[str, float]]
     save: Callable[[Checkpoint], None]
     observer: Observer
     _pending: SupportsFloat | None = None
@@ -74,8 +76,7 @@ class Loop:
     def run(self) -> bool:
         """Train until the budget is spent (True) or a signal comes (False); either way, end on a checkpoint."""
         engine, progress, chief = self.engine, self.checkpoint.progress, self.engine.worker == 0
-        batches = self.sampler.batches(progress.step, engine.worker, engine.workers)
-        with _interruption() as interrupted, closing(batches):
+        with _interruption() as interrupted, closing(self.batches):
             saved, clock = time.monotonic(), None
             while True:
                 # The chief's clock rules, and any worker's signal stops them all.
@@ -89,9 +90,9 @@ class Loop:
                 if done >= 1 or stop:
                     return bool(done >= 1)
                 asked = time.monotonic()
-                batch = next(batches)
+                batch = next(self.batches)
                 waited = time.monotonic() - asked
-                loss = engine.step(batch, learning_rate(self.sampler.recipe, done))
+                loss = engine.step(batch, learning_rate(self.recipe, done))
                 self._collect_loss()  # that of the step before, so that the device never idles
                 self._pending = loss
                 progress.step += 1
@@ -105,7 +106,7 @@ class Loop:
     def _done(self) -> float:
         progress = self.checkpoint.progress
         if self.minutes is None:
-            return progress.step / self.sampler.recipe.steps
+            return progress.step / self.recipe.steps
         return min(1, progress.seconds / (60 * self.minutes))
 
     def _collect_loss(self) -> None:
@@ -116,13 +117,15 @@ class Loop:
 
     def _require_finite(self, finite: bool) -> None:
         if not finite:
+            is_mixed = self.recipe.precision != "float32"
+            remedy = 'precision = "float32" in the recipe,' if is_mixed else "a lower learning_rate"
             raise TfretinaError(
                 f"The loss became NaN or infinite by step {self.checkpoint.progress.step}. The last good "
-                "checkpoint is kept. Try a lower learning_rate in a new folder."
+                f"checkpoint is kept. Try {remedy} in a new folder."
             )
 
     def _validation_due(self, done: float) -> bool:
-        progress, count = self.checkpoint.progress, self.sampler.recipe.validations
+        progress, count = self.checkpoint.progress, self.recipe.validations
         last = progress.history[-1] if progress.history else {"step": 0, "done": 0}
         if self._pending is None:  # nothing learnt since the checkpoint
             return False
@@ -145,9 +148,9 @@ class Loop:
             "step": progress.step,
             "seconds": round(progress.seconds, 1),
             "done": self._done(),
-            "learning_rate": learning_rate(self.sampler.recipe, self._done()),
+            "learning_rate": learning_rate(self.recipe, self._done()),
             "loss": float(np.mean(self._losses)),
-            "validation_dice": self.score(weights),
+            **self.score(weights),
         }
         progress.history.append(row)
         if progress.best is row:

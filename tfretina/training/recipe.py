@@ -9,12 +9,15 @@ import tomli_w
 
 from tfretina.errors import UsageError
 from tfretina.inference.bundle import open_model
+from tfretina.inference.card import MAIN
 
 PRESETS = Path(__file__).with_name("recipes")
-NETWORK_NAMES = ("mobile", "bscn", "inception")
+NETWORK_NAMES = ("mobile", "overview", "av", "bscn", "inception")
+CUSTOM = "custom"
+"""Stands for a user's own network."""
 
 
-def _one_of(*choices: str) -> Any:
+def _one_of(*choices: Any) -> Any:
     return field(default=choices[0], metadata={"choices": choices})
 
 
@@ -26,21 +29,26 @@ def _between(low: float, high: float, default: float) -> Any:
 class Recipe:
     """docs/training.md describes each key."""
 
-    network: str = _one_of(*NETWORK_NAMES)
+    network: str = _one_of(*NETWORK_NAMES, CUSTOM)
+    role: str = _one_of(MAIN, "overview", "av")
+    view: str = _one_of("field", "picture")
+    inputs: list[str] = field(default_factory=list)
     min_size: int = _between(32, 4096, default=704)
     max_size: int = _between(32, 4096, default=1152)
     patch_size: int = _between(16, 1024, default=96)
     batch_size: int = _between(1, 4096, default=12)
     steps: int = _between(1, 10**9, default=20_000)
     patch_pool: int = _between(0, 10**9, default=0)
-    augmentation: str = _one_of("standard", "robust", "bscn", "jitter", "none")
+    augmentation: str = _one_of("standard", "robust", "picture", "bscn", "jitter", "none")
     loss: str = _one_of("cross_entropy_dice", "cross_entropy", "euclidean", "balanced")
-    optimizer: str = _one_of("adamw", "sgd")
+    optimizer: str = _one_of("adamw", "muon", "sgd")
     learning_rate: float = _between(1e-9, 1e9, default=0.005)
     schedule: str = _one_of("cosine", "polynomial", "exponential")
     warmup: float = _between(0, 0.5, default=0.02)
     weight_decay: float = _between(0, 1, default=0.02)
     batch_norm: str = _one_of("learn", "frozen")
+    precision: str = _one_of("float32", "mixed_bfloat16")
+    xla: bool | str = _one_of("auto", True, False)
     validation_share: float = _between(0.001, 0.5, default=0.1)
     validations: int = _between(1, 1000, default=10)
     threshold: str = _one_of("dice", "otsu")
@@ -52,7 +60,8 @@ class Recipe:
         for key in fields(self):
             value = getattr(self, key.name)
             if "choices" in key.metadata and value not in key.metadata["choices"]:
-                raise UsageError(f"Unknown {key.name} {value!r}. Choose from: {', '.join(key.metadata['choices'])}.")
+                choices = ", ".join(map(str, key.metadata["choices"])).lower()
+                raise UsageError(f"Unknown {key.name} {value!r}. Choose from: {choices}.")
             if "range" in key.metadata:
                 low, high = key.metadata["range"]
                 if type(value) not in (int, key.type) or not low <= value <= high:
@@ -62,6 +71,10 @@ class Recipe:
             raise UsageError(f"min_size ({self.min_size}) exceeds max_size ({self.max_size}).")
         if self.tile_stride > self.patch_size or (self.tile_stride and self.patch_size % 32):
             raise UsageError("tile_stride needs a patch_size that is at least as large, and a multiple of 32.")
+        if self.view == "picture" and self.patch_size < self.max_size:
+            raise UsageError(f"A whole picture needs a patch_size of at least its max_size, {self.max_size}.")
+        if not isinstance(self.inputs, list):
+            raise UsageError('inputs must be a list of maps, such as ["vessels"].')
         if self.patch_size % 2:
             raise UsageError(f"patch_size must be even, such as {self.patch_size + 1}.")
 
@@ -79,6 +92,20 @@ class Recipe:
         return tomli_w.dumps(asdict(self))
 
 
+def network_named(model: str | Path | None) -> str | None:
+    """The recipes' name for what `--model` gives: one of our networks, or a `.keras` file."""
+    if model is None or model in NETWORK_NAMES:
+        return None if model is None else str(model)
+    if Path(model).suffix != ".keras":
+        raise UsageError(
+            f"Unknown network {str(model)!r}. Choose from {', '.join(NETWORK_NAMES)}, or give a .keras file. "
+            "To fine-tune a trained model, use --from."
+        )
+    if not Path(model).expanduser().is_file():
+        raise UsageError(f"{model} does not exist.")
+    return CUSTOM
+
+
 def _read(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
@@ -89,29 +116,32 @@ def _read(path: Path) -> dict[str, Any]:
 def load_recipe(name: str = "default", network: str | None = None, start_from: str | Path | None = None) -> Recipe:
     """A preset of `network` (by default `mobile`), or a TOML file over that network's default preset.
 
-    A model to `start_from` brings its network and working size, and a gentler schedule.
+    A model to `start_from` brings its network and working sizes, and a gentler schedule.
+
+    >>> load_recipe("paper", "bscn").changed({"steps": 1000})
+
+    Raises:
+        UsageError: for an unknown preset or key, or a value out of range.
     """
     changes = _read(Path(name)) if Path(name).is_file() else {}
-    parent = None if start_from is None else open_model(start_from).card
-    named = [each for each in (network, changes.get("network"), parent and parent.network) if each]
-    if other := [each for each in named if each != named[0]]:
-        raise UsageError(f"The options, the recipe and the model to start from disagree: {named[0]} or {other[0]}?")
-    recipe = Recipe(network=named[0] if named else "mobile")
-    presets = _read(PRESETS / f"{recipe.network}.toml")
-    preset = "default" if Path(name).is_file() else name
-    if preset not in presets:
-        raise UsageError(
-            f"{name!r} is neither a file nor a recipe for {recipe.network}. Choose from: {', '.join(presets)}."
-        )
-    recipe = recipe.changed(presets[preset])
+    model = None if start_from is None else open_model(start_from).card
+    chosen = network or changes.get("network") or (model.network if model else "mobile")
+    presets = _read(PRESETS / f"{Recipe(network=chosen).network}.toml")
+    preset = presets.get("default" if Path(name).is_file() else name)
+    if preset is None:
+        raise UsageError(f"{name!r} is neither a file nor a recipe for {chosen}. Choose from: {', '.join(presets)}.")
+    fine_tuning = preset.pop("fine_tuning", {})
+    recipe = Recipe(network=chosen).changed(preset)
+    parent = model and model.by_role.get(changes.get("role", recipe.role))
+    for other in (changes.get("network"), parent and parent.network):
+        if other and other != chosen:
+            raise UsageError(f"The options, the recipe and the model to start from disagree: {chosen} or {other}?")
     if parent:
         recipe = replace(
             recipe,
-            network_options=parent.network_options,
-            min_size=parent.min_size,
-            max_size=parent.max_size,
+            **{key: getattr(parent, key) for key in ("network_options", "view", "inputs", "min_size", "max_size")},
             learning_rate=recipe.learning_rate / 10,
             steps=recipe.steps // 10,
             batch_norm="frozen",
-        )
+        ).changed(fine_tuning)
     return recipe.changed(changes)

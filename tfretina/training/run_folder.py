@@ -13,16 +13,17 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import filelock
 import numpy as np
 
 from tfretina import __version__
 from tfretina.errors import TfretinaError
-from tfretina.files import PARTIAL_PREFIX, replacing, write_atomically
+from tfretina.files import PARTIAL_PREFIX, locked, replacing, write_atomically
+from tfretina.inference.bundle import RUN_FILE
+from tfretina.inference.card import MAIN
 from tfretina.training.recipe import Recipe
 
-FORMAT_VERSION = 1
-_LOCK = ".fit.lock"
+FORMAT_VERSION = 2
+SCORE_PREFIX = "validation_"
 
 
 @dataclass
@@ -36,11 +37,24 @@ class Progress:
     validation_seconds: float = 0.0
     history: list[dict[str, float]] = field(default_factory=list)
     """A row per validation."""
+    start_scores: dict[str, float] | None = None
+    """The validation scores of the weights that the run began with, if those were given."""
+    final_scores: dict[str, float] | None = None
+    """Those of the published weights. Both are at the threshold that prediction uses."""
 
     @property
     def best(self) -> dict[str, float] | None:
         """Of equals, the latest."""
-        return max(reversed(self.history), key=lambda row: row["validation_dice"], default=None)
+        return max(reversed(self.history), key=mean_score, default=None)
+
+
+def scores_in(row: dict[str, float]) -> dict[str, float]:
+    """A row's validation scores, one for each output, by their names without the prefix."""
+    return {key.removeprefix(SCORE_PREFIX): value for key, value in row.items() if key.startswith(SCORE_PREFIX)}
+
+
+def mean_score(row: dict[str, float]) -> float:
+    return float(np.mean(list(scores_in(row).values())))
 
 
 @dataclass
@@ -53,29 +67,22 @@ class Checkpoint:
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._record_file, self._checkpoint_file = path / "run.json", path / "checkpoint.npz"
+        self._record_file, self._checkpoint_file = path / RUN_FILE, path / "checkpoint.npz"
 
     def check_usable(self) -> None:
         """Refuse a folder that holds anything but a run."""
         if self.path.is_file() or (
             self.path.exists()
             and not self._record_file.exists()
-            and any(not entry.name.startswith((_LOCK, PARTIAL_PREFIX, ".DS_Store")) for entry in self.path.iterdir())
+            and any(not entry.name.startswith((PARTIAL_PREFIX, ".DS_Store")) for entry in self.path.iterdir())
         ):
             raise TfretinaError(f"{self.path} already holds other files. Choose a new or empty folder with -o.")
 
     @contextmanager
     def claimed(self, configuration: dict[str, Any], recipe: Recipe) -> Iterator[None]:
         """Own the folder, which must be empty or hold a run of the same configuration."""
-        self.path.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(self.path / _LOCK, blocking=False)
-        try:
-            lock.acquire()
-        except filelock.Timeout:
-            raise TfretinaError(
-                f"Another fit is writing to {self.path}. Wait for it, or choose another folder."
-            ) from None
-        try:
+        busy = f"Another fit or export is writing to {self.path}. Wait for it, or choose another folder."
+        with locked(self.path, busy):
             configuration = json.loads(json.dumps({**asdict(recipe), **configuration}))
             if self._record_file.exists():
                 self._check_same(configuration)
@@ -89,14 +96,12 @@ class RunFolder:
             if not self.finished:
                 write_atomically(self.path / "recipe.toml", recipe.to_toml())
             yield
-        finally:
-            lock.release()
 
     def _record(self) -> dict[str, Any]:
         with suppress(ValueError, KeyError, TypeError):
             record = json.loads(self._record_file.read_bytes())
             if record["format_version"] <= FORMAT_VERSION and record["configuration"]:
-                return record
+                return _from_version_1(record) if record["format_version"] == 1 else record
         raise TfretinaError(f"{self._record_file} is damaged, or from a newer tfretina. Choose another folder with -o.")
 
     def _check_same(self, configuration: dict[str, Any]) -> None:
@@ -147,6 +152,12 @@ class RunFolder:
                 return Checkpoint(Progress(**json.loads(str(arrays["progress"]))), state, best)
         except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
             raise TfretinaError(f"{self._checkpoint_file} is damaged. Delete it to start this run again.") from error
+
+
+def _from_version_1(record: dict[str, Any]) -> dict[str, Any]:
+    """It trained vessel networks only. Other keys that it lacks are not compared."""
+    configuration = {"role": MAIN, "view": "field", "inputs": [], "teacher": None, **record["configuration"]}
+    return record | {"format_version": FORMAT_VERSION, "configuration": configuration}
 
 
 def _versions() -> dict[str, str]:

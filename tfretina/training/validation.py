@@ -1,31 +1,63 @@
-"""Scoring weights on whole photos, the way prediction will see them, and choosing the threshold."""
+"""Scoring weights on whole photos, the way prediction will see them, and choosing the vessels' threshold."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 import keras
 import numpy as np
 
-from tfretina.analysis.segmenter import Segmenter
 from tfretina.data.example import Example
 from tfretina.evaluation.histogram import ScoreHistogram
+from tfretina.evaluation.label_scores import count_label
+from tfretina.evaluation.ratios import RatioBoard
+from tfretina.evaluation.tally import known_vessels
+from tfretina.imaging.fov import find_fov
 from tfretina.inference.card import ModelCard
+from tfretina.inference.network import Network, PhotoOutputs
+from tfretina.models.contract import odds, predict
 from tfretina.training.corpus import Corpus
+from tfretina.training.run_folder import SCORE_PREFIX
+from tfretina.training.sources import labels_of
 
 THRESHOLDS = np.arange(2, 99) / 100
 
 
-class Judge:
+class Validator:
     """Holds a float32 copy of the network, outside any strategy, to validate, tune and save."""
 
-    def __init__(self, network: keras.Model, card: ModelCard, corpus: Corpus) -> None:
-        self.network, self.corpus = network, corpus
-        self.segmenter = Segmenter(lambda rgb: network.predict_on_batch(rgb[None].astype(np.float32))[0, ..., 0], card)
+    def __init__(self, network: keras.Model, card: ModelCard, corpus: Corpus, others: Sequence[Network] = ()) -> None:
+        self.network, self.card, self.corpus = network, card, corpus
+        self._networks = [*others, Network(card, partial(predict, network))]
 
-    def dice(self, weights: list[np.ndarray]) -> float:
-        """On the validation photos: the mean over the datasets, at the best threshold common to them."""
+    def predicted(self, examples: Iterable[Example]) -> Iterator[tuple[Example, PhotoOutputs]]:
+        for example in examples:
+            field = find_fov(example.image)
+            # A teacher's labels judge only a photo that has none of its own.
+            labelled = example if labels_of(example, self.corpus.names) else self.corpus.taught(example, field)
+            yield labelled, PhotoOutputs(self._networks, example.image, field)
+
+    def scores(self, weights: list[np.ndarray], thresholds: np.ndarray = THRESHOLDS) -> dict[str, float]:
+        """Each output's headline score on the validation photos, as the mean over the datasets that label it.
+
+        The vessels are cut at the best of `thresholds`.
+        """
         self.network.set_weights(weights)
-        return _best_cut([self._histogram(examples) for examples in self.corpus.validation])[1]
+        histograms: dict[int, ScoreHistogram] = defaultdict(ScoreHistogram)
+        boards: dict[str, dict[int, RatioBoard]] = defaultdict(lambda: defaultdict(RatioBoard))
+        for number, examples in enumerate(self.corpus.validation):
+            for example, outputs in self.predicted(examples):
+                for name in labels_of(example, self.corpus.names):
+                    if name == "vessels":
+                        _add_vessels(histograms[number], example, outputs)
+                    elif name in outputs:
+                        boards[name][number].add(example.id, "", count_label(name, example, outputs))
+        scores = {"dice": _best_cut(histograms.values(), thresholds)[1]} if histograms else {}
+        for name, by_dataset in sorted(boards.items()):
+            headline = next(iter(by_dataset.values())).names[0]
+            scores[f"{name}_{headline}"] = float(np.mean([each.pooled(headline) or 0 for each in by_dataset.values()]))
+        return {SCORE_PREFIX + name: score for name, score in scores.items()}
 
     def choose_threshold(self, method: str) -> tuple[float, str]:
         """The threshold and a note on its origin. Some training photos join in: two held-out ones are too few."""
@@ -33,45 +65,40 @@ class Judge:
             (held_out,) if held_out is trained else (held_out, trained)
             for held_out, trained in zip(self.corpus.validation, self.corpus.tuning, strict=True)
         ]
-        histograms = [self._histogram(itertools.chain(*parts)) for parts in sets]
+        histograms = [ScoreHistogram() for _ in sets]
+        for histogram, parts in zip(histograms, sets, strict=True):
+            for example, outputs in self._with_vessels(parts):
+                _add_vessels(histogram, example, outputs)
+        histograms = [histogram for histogram in histograms if histogram.counts.any()] or histograms
         if method == "otsu":
             cut = np.mean([histogram.otsu_threshold() for histogram in histograms])
             return float(cut.clip(THRESHOLDS[0], THRESHOLDS[-1])), "Otsu's method on validation and training photos"
         # Folding a threshold in does not commute with resizing the map, so try its neighbours folded in.
-        cuts = 1 / (1 + np.exp(np.linspace(-0.6, 0.6, 9)) / _odds(_best_cut(histograms)[0]))
-        dice = np.mean([self._folded_dice(itertools.chain(*parts), cuts) for parts in sets], axis=0)
+        cuts = 1 / (1 + np.exp(np.linspace(-0.6, 0.6, 9)) / odds(_best_cut(histograms, THRESHOLDS)[0]))
+        dice = np.mean([self._folded_dice(parts, cuts) for parts in sets], axis=0)
         return round(float(cuts[dice.argmax()]), 3), "best Dice on validation and training photos"
 
-    def _histogram(self, examples: Iterable[Example]) -> ScoreHistogram:
-        histogram = ScoreHistogram()
-        for example in examples:
-            assert example.vessels is not None
-            histogram.add(self.segmenter.segment(example.image).probability, example.vessels, example.fov)
-        return histogram
+    def _with_vessels(self, parts: Iterable[Sequence[Example]]) -> Iterator[tuple[Example, PhotoOutputs]]:
+        return (pair for pair in self.predicted(itertools.chain(*parts)) if pair[0].vessels is not None)
 
-    def _folded_dice(self, examples: Iterable[Example], cuts: np.ndarray) -> np.ndarray:
+    def _folded_dice(self, parts: Iterable[Sequence[Example]], cuts: np.ndarray) -> np.ndarray:
         overlaps, sizes = np.zeros((2, len(cuts)))
-        for example in examples:
-            result, truth = self.segmenter.segment(example.image), example.fov & example.vessels
-            raw = result.working_probability
+        for example, outputs in self._with_vessels(parts):
+            (truth, known), prediction = known_vessels(example), outputs.prediction("vessels")
+            raw, region = prediction.working["vessels"], known & example.fov
             for index, cut in enumerate(cuts.tolist()):
-                mask = (result.frame.to_photo(raw / (raw + (1 - raw) * _odds(cut))) >= 0.5) & example.fov
+                mask = (prediction.frame.to_photo(raw / (raw + (1 - raw) * odds(cut))) >= 0.5) & region
                 overlaps[index] += np.count_nonzero(mask & truth)
-                sizes[index] += np.count_nonzero(mask) + np.count_nonzero(truth)
+                sizes[index] += np.count_nonzero(mask) + np.count_nonzero(truth & region)
         return 2 * overlaps / np.maximum(sizes, 1)
 
 
-def _best_cut(histograms: Sequence[ScoreHistogram]) -> tuple[float, float]:
+def _add_vessels(histogram: ScoreHistogram, example: Example, outputs: PhotoOutputs) -> None:
+    truth, known = known_vessels(example)
+    histogram.add(outputs["vessels"], truth, known & example.fov)
+
+
+def _best_cut(histograms: Iterable[ScoreHistogram], thresholds: np.ndarray) -> tuple[float, float]:
     # Each dataset counts alike, whatever its resolution.
-    dice = np.nan_to_num([[each.dice(cut) for cut in THRESHOLDS] for each in histograms]).mean(axis=0)
-    return float(THRESHOLDS[dice.argmax()]), float(dice.max())
-
-
-def _odds(probability: float) -> float:
-    return probability / (1 - probability)
-
-
-def move_cut(network: keras.Model, old: float, new: float) -> None:
-    """Shift the last bias so that what had probability `old` gets probability `new`."""
-    bias = network.get_layer("last").bias
-    bias.assign(bias + float(np.log(_odds(new) / _odds(old))))
+    dice = np.nan_to_num([[each.dice(cut) for cut in thresholds] for each in histograms]).mean(axis=0)
+    return float(thresholds[dice.argmax()]), float(dice.max())

@@ -1,0 +1,113 @@
+"""Networks on one photo: into each one's working frame, through it, and back."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+
+from tfretina.imaging.fov import FieldOfView
+from tfretina.imaging.frame import Frame
+from tfretina.inference.card import ModelCard, Output
+from tfretina.inference.tiling import Outputs, Predictor, predict_flipped, predict_tiled
+
+
+def frame_for(view: str, field: FieldOfView, min_size: int, max_size: int) -> Frame:
+    """The working frame of a network that sees the `field` of view, or the whole `picture`."""
+    if view == "picture":
+        height, width = field.shape
+        corners = np.array([(0, 0), (width - 1, 0), (width - 1, height - 1), (0, height - 1)], np.float32)
+        field = FieldOfView(corners, field.shape)
+    return Frame.around(field, min_size, max_size)
+
+
+def network_input(frame: Frame, rgb: np.ndarray, maps: Iterable[np.ndarray]) -> np.ndarray:
+    """uint8 (H, W, C), from a photo and from probabilities at its size."""
+    planes = [frame.to_working(cv2.convertScaleAbs(values, alpha=255)) for values in maps]
+    return np.dstack([frame.to_working(rgb), *planes]) if planes else frame.to_working(rgb)
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """What a network gave for a photo, still in its working frame."""
+
+    frame: Frame
+    working: Outputs
+    spread: Outputs | None = None
+    """The highest minus the lowest of the four flips."""
+
+    def in_photo(self, output: Output) -> np.ndarray | None:
+        """In the form of a label of that kind. A point that is out of view is None."""
+        values = self.working[output.name]
+        if output.kind == "score":
+            return values
+        if output.kind == "map":
+            return self.frame.to_photo(values)
+        peak = _peak(self.frame.without_margin(values)[..., 0], output.threshold)
+        return None if peak is None else self.frame.point_to_photo(peak)
+
+
+def _peak(heat: np.ndarray, threshold: float) -> np.ndarray | None:
+    """The centre (x, y) of the highest hill, by its upper half."""
+    top = np.unravel_index(heat.argmax(), heat.shape)
+    if heat[top] < threshold:
+        return None
+    above = heat - heat[top] / 2
+    hills = cv2.connectedComponents((above > 0).view(np.uint8))[1]
+    moments = cv2.moments(above * (hills == hills[top]))
+    return np.array([moments["m10"], moments["m01"]]) / moments["m00"]
+
+
+@dataclass(frozen=True)
+class Network:
+    card: ModelCard
+    predict: Predictor
+
+    def run(self, frame: Frame, image: np.ndarray, flips: bool) -> Prediction:
+        if not flips:
+            return Prediction(frame, self._predict_frame(image))
+        runs = predict_flipped(self._predict_frame, image).items()
+        means = {name: values.mean(axis=0) for name, values in runs}
+        return Prediction(frame, means, {name: np.ptp(values, axis=0) for name, values in runs})
+
+    def _predict_frame(self, image: np.ndarray) -> Outputs:
+        if self.card.tile_size and self.card.tile_stride:
+            return predict_tiled(self.predict, image, self.card.tile_size, self.card.tile_stride)
+        return self.predict(image)
+
+
+class PhotoOutputs(Mapping[str, Any]):
+    """A model's outputs for one photo, by name and in the form of labels. A network runs when it is first needed."""
+
+    def __init__(self, networks: Iterable[Network], rgb: np.ndarray, field: FieldOfView, flips: bool = False) -> None:
+        self._rgb, self._field, self._flips = rgb, field, flips
+        self._sources = {output.name: (network, output) for network in networks for output in network.card.outputs}
+        self._predictions: dict[str, Prediction] = {}
+
+    def input_of(self, card: ModelCard) -> tuple[Frame, np.ndarray]:
+        """What the card's network is given for this photo."""
+        frame = frame_for(card.view, self._field, card.min_size, card.max_size)
+        return frame, network_input(frame, self._rgb, (self[name] for name in card.inputs))
+
+    def prediction(self, name: str) -> Prediction:
+        if name not in self._predictions:
+            network = self._sources[name][0]
+            prediction = network.run(*self.input_of(network.card), self._flips)
+            self._predictions |= {key: prediction for key, source in self._sources.items() if source[0] is network}
+        return self._predictions[name]
+
+    def threshold(self, name: str) -> float:
+        return self._sources[name][1].threshold
+
+    def __getitem__(self, name: str) -> Any:
+        return self.prediction(name).in_photo(self._sources[name][1])
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._sources
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._sources)
+
+    def __len__(self) -> int:
+        return len(self._sources)

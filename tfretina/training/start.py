@@ -1,0 +1,103 @@
+"""What a run begins with: a new network, a user's own, or one from a model to fine-tune."""
+
+import hashlib
+import importlib.util
+import inspect
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+
+from tfretina.errors import UsageError
+from tfretina.inference.bundle import ModelFiles, open_model
+from tfretina.inference.card import MAIN, ModelCard
+from tfretina.inference.network import Network
+from tfretina.inference.tiling import Predictor
+from tfretina.models import NETWORKS, load_network
+from tfretina.models.contract import adopted, predict
+from tfretina.training.recipe import CUSTOM, Recipe
+
+
+@dataclass(frozen=True)
+class Start:
+    network: keras.Model
+    base: ModelFiles | None
+    """The model whose other networks the run keeps."""
+    card: ModelCard | None = None
+    """That of the network that is fine-tuned."""
+    weights: list[np.ndarray] = field(default_factory=list)
+    """Empty for a new network."""
+    digest: str | None = None
+
+
+def open_start(
+    recipe: Recipe, own: keras.Model | None, start_from: str | Path | None, seed: int, resuming: bool
+) -> Start:
+    # A model always finds vessels, so a run of another network borrows the bundled one.
+    base = open_model(start_from) if start_from is not None or recipe.role != MAIN else None
+    if own is not None:
+        network = adopted(own, 3 + len(recipe.inputs))
+        weights = network.get_weights()
+        return Start(network, base, None, weights, _digest(weight.tobytes() for weight in weights))
+    digest = None if start_from is None or base is None else model_digest(base)
+    if digest and base and (card := base.card.by_role.get(recipe.role)):
+        if _shape_options(recipe.network_options) != card.network_options or recipe.inputs != card.inputs:
+            raise UsageError("The model to start from has another shape than the recipe's network.")
+        network = load_network(base.keras_file(recipe.role))
+        return Start(network, base, card, network.get_weights(), digest)
+    options = recipe.network_options | (
+        {"imagenet": False} if resuming and "imagenet" in recipe.network_options else {}
+    )
+    return Start(new_network(recipe.network, options, seed), base, digest=digest)
+
+
+def _shape_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Less those that only choose the first weights."""
+    return {key: value for key, value in options.items() if key != "imagenet"}
+
+
+def card_options(recipe: Recipe, mean_colour: Any) -> dict[str, Any]:
+    """A constructor that takes a `mean` gets the training photos', from the function `mean_colour`."""
+    options, constructor = _shape_options(recipe.network_options), NETWORKS.get(recipe.network)
+    if constructor and "mean" in inspect.signature(constructor).parameters and "mean" not in options:
+        options["mean"] = mean_colour()
+    return options
+
+
+def new_network(name: str, options: dict[str, Any], seed: int) -> keras.Model:
+    if name == CUSTOM:
+        raise UsageError("This recipe is for a network of your own. Give its file, as in --model net.keras.")
+    keras.utils.set_random_seed(seed)
+    try:
+        return NETWORKS[name](**options)
+    except UsageError:
+        raise
+    except (TypeError, ValueError, AttributeError, KeyError) as error:
+        accepted = ", ".join(inspect.signature(NETWORKS[name]).parameters)
+        raise UsageError(f"Cannot build {name} from {options}. Its options are: {accepted}.") from error
+
+
+def model_digest(files: ModelFiles) -> str:
+    stored = (files.find(role, ".keras") or files.tflite_file(role) for role in files.card.by_role)
+    return _digest(file.read_bytes() for file in stored)
+
+
+def _digest(parts: Iterable[bytes]) -> str:
+    return hashlib.sha256(b"".join(parts)).hexdigest()[:16]
+
+
+def fixed_networks(files: ModelFiles, without: str | None = None) -> list[Network]:
+    """A model's networks, ready to run: on LiteRT where that is possible, since it is several times faster."""
+
+    def predictor(role: str) -> Predictor:
+        if files.find(role, ".tflite") and importlib.util.find_spec("ai_edge_litert"):
+            from tfretina.inference.runtime import Runtime
+
+            return Runtime(files.tflite_file(role).read_bytes())
+        return partial(predict, load_network(files.keras_file(role)))
+
+    return [Network(card, predictor(role)) for role, card in files.card.by_role.items() if role != without]
