@@ -1,9 +1,10 @@
 """Writing tables that are safe to open in a spreadsheet."""
 
 import csv
+import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tfretina.files import replacing
@@ -29,6 +30,24 @@ def open_csv(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Iterable[
         writer = csv.writer(file)
         writer.writerow(columns)
         yield lambda rows: writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
+
+
+def draft_name(table: Path) -> Path:
+    """Where to write a table that `put_in_place` will move."""
+    return table.with_name(f".new-{table.name}")
+
+
+def spare_name(table: Path, number: int | str) -> Path:
+    return table.with_name(f"{table.stem}.new-{number}{table.suffix}")
+
+
+def put_in_place(table: Path, *, may_replace: bool = True) -> Path:
+    """Move the draft to the table's name, or beside a table that cannot be replaced. Returns where it is."""
+    if may_replace:
+        with suppress(OSError):  # as on Windows, while a spreadsheet has the table open
+            return draft_name(table).replace(table)
+    spares = (spare_name(table, number) for number in itertools.count(1))
+    return draft_name(table).rename(next(spare for spare in spares if not spare.exists()))
 
 
 def _cell(value: object) -> object:

@@ -1,4 +1,3 @@
-import csv
 import errno
 import os
 import shutil
@@ -14,8 +13,8 @@ import cv2
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from cohort_folders import EYE, OTHER_EYE, mask, put, snapshot, table
 from pictures import PATIENT, dicom, fundus, with_opencv, with_pillow
-from PIL import Image
 
 from tfretina import Segmenter, TfretinaError
 from tfretina.cli.predict import predict
@@ -24,37 +23,10 @@ from tfretina.cohort.ledger import LEDGER_NAME, open_ledger
 from tfretina.errors import UsageError
 from tfretina.inference.bundle import open_model
 
-EYE = with_opencv(fundus(), ".bmp")
-OTHER_EYE = with_opencv(np.fliplr(fundus()), ".bmp")
-
 
 @pytest.fixture(autouse=True)
 def in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def put(files):
-    for name, content in files.items():
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_bytes(content)
-
-
-def table(out="out"):
-    with Path(out, "results.csv").open(encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file))
-    by_input = {row["input"]: row for row in rows}
-    assert len(by_input) == len(rows)
-    return by_input
-
-
-def mask(row):
-    with Image.open(Path("out", row["mask"])) as image:
-        return np.array(image)
-
-
-def snapshot(folder):
-    files = (path for path in Path(folder).rglob("*") if path.is_file() and path.name != LEDGER_NAME)
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
 def test_one_row_for_each_input_whatever_it_is():
@@ -190,7 +162,7 @@ def test_other_settings_reuse_nothing_and_lose_nothing(change):
     predict_cohort("a.bmp", "out", Settings(report=True))
     before = snapshot("out")
     result = predict_cohort("a.bmp", "out", **change)
-    assert (result.ok, result.reused) == (1, 0)
+    assert (result.ok, result.reused, result.set_aside) == (1, 0, 1)
     assert snapshot(result.set_aside_in) == before
 
 

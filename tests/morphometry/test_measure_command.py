@@ -5,8 +5,11 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from cohort_folders import open_in_spreadsheet
+from pictures import fundus
 
 from tfretina.cli import main
+from tfretina.cohort import Settings, predict_cohort
 from tfretina.data.synthetic import generate
 from tfretina.imaging.writing import write_image
 from tfretina.morphometry import measure
@@ -79,6 +82,30 @@ def test_only_an_earlier_table_is_replaced():
 )
 def test_wrong_usage(arguments):
     assert run(f"masks {arguments}").exit_code == 2
+
+
+def test_a_prediction_folder_gives_one_row_a_photo():
+    for number in range(2):
+        write_image(Path(f"out/{number}.png"), fundus())
+    for flips in (True, False):
+        predict_cohort("out", "out", Settings(save="overlay,probability", report=True, flips=flips))
+    assert run("out -o all.csv").exit_code == 0
+    assert [row["input"] for row in read("all.csv")] == ["out/masks/0.png", "out/masks/1.png"]
+
+
+@pytest.mark.parametrize("scale", [0.006, 6000])
+def test_an_impossible_scale_is_not_used(scale):
+    assert "2 flagged" in run(f"masks --microns-per-pixel {scale} -o all.csv").stdout
+    for row in read("all.csv"):
+        assert (row["length_um"], float(row["length_px"]) > 0, "fits no eye" in row["warnings"]) == ("", True, True)
+
+
+def test_a_table_that_is_open_gets_a_new_one_beside_it():
+    run("masks/a -o all.csv")
+    with open_in_spreadsheet("all.csv"):
+        result = run("masks -o all.csv --segments parts.csv")
+    assert (result.exit_code, "The new table is all.new-1.csv" in result.stdout) == (0, True)
+    assert (len(read("all.csv")), len(read("all.new-1.csv")), len(read("parts.csv")) > 2) == (1, 2, True)
 
 
 def test_no_heavy_library_is_imported():

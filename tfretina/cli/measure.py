@@ -27,8 +27,8 @@ def measure(
 ) -> None:
     """Measure the vessels in masks from any tool.
 
-    MASK is a picture of white vessels on black, or a folder to search for them. Without --fov, the field of view
-    is taken to be the smallest circle round the vessels, cut off by the frame.
+    MASK is a picture of white vessels on black, a folder to search for them, or an output folder of `predict`.
+    Without --fov, the field of view is taken to be the smallest circle round the vessels, cut off by the frame.
 
     \b
     Examples:
@@ -37,9 +37,10 @@ def measure(
     """
     from tqdm import tqdm
 
+    from tfretina.cohort.folder import masks_in
     from tfretina.morphometry.mask_files import MaskFiles
 
-    files = MaskFiles.find(masks, fov, microns_per_pixel)
+    files = MaskFiles.find(list(map(masks_in, masks)), fov, microns_per_pixel)
     problems: Counter[str] = Counter()
     with tqdm(total=len(files.paths), unit="mask", disable=None, leave=False) as bar:
 
@@ -50,9 +51,12 @@ def measure(
                 if problems.total() <= _LISTED_PROBLEMS:
                     bar.write(f"{click.format_filename(str(row['input']))}: {problem}", file=sys.stderr)
 
-        files.tabulate(out, segments, on_row)
+        written = files.tabulate(out, segments, on_row)
     measured = len(files.paths) - problems.total()
-    click.echo(f"{out}: {measured:,} measured, {problems['ok']:,} flagged, {problems['failed']:,} failed")
+    click.echo(f"{written[out]}: {measured:,} measured, {problems['ok']:,} flagged, {problems['failed']:,} failed")
+    for table, place in written.items():
+        if place != table:
+            click.echo(f"{table} could not be replaced, perhaps because it is open. The new table is {place}.")
     if measured and not fov:
         click.echo("The field of view was estimated from the vessels. --fov makes density and relative sizes exact.")
     if problems["failed"]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from tfretina.cohort import CohortResult, Progress
+    from tfretina.cohort import CohortProgress, CohortResult
 
 _LISTED_FAILURES = 10
 _LOG_LINE = "{n} of {total} photos, {rate_fmt}, {remaining} left\n"
@@ -82,7 +82,7 @@ class _Display:
         if kind is KeyboardInterrupt:
             click.echo("Stopped. Run the same command again to go on.", err=True)
 
-    def show(self, progress: "Progress") -> None:
+    def show(self, progress: "CohortProgress") -> None:
         row = progress.row
         if row is None and progress.total > 1:
             from tqdm import tqdm
@@ -103,12 +103,19 @@ class _Display:
 
 
 def _summarise(result: "CohortResult") -> None:
+    from tfretina.cohort.folder import TABLE_NAME
+
     lines = [
         f"{result.table}: {result.ok:,} ok ({result.flagged:,} with warnings), {result.failed:,} failed",
         result.report and f"{result.report}: the report",
         result.reused and f"Already done by an earlier run: {result.reused:,}",
         result.other_rows and f"Further rows from earlier runs: {result.other_rows:,}",
         result.passed_over and f"Files passed over as not photos: {result.passed_over:,}",
+        result.from_other_versions
+        and f"Rows kept from another version of tfretina: {result.from_other_versions:,}. A new OUT redoes them.",
+        result.set_aside and f"Rows set aside, since another model or other settings made them: {result.set_aside:,}",
         result.set_aside_in and f"Outdated results were moved to {result.set_aside_in}",
+        result.table.name != TABLE_NAME
+        and f"{TABLE_NAME} could not be replaced and is out of date. Close it and run the command again.",
     ]
     click.echo(click.format_filename("\n".join(line for line in lines if line)))

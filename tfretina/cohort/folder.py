@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from functools import cached_property
+from contextlib import suppress
 from pathlib import Path
 
 from tfretina.cohort.ledger import LEDGER_NAME
@@ -10,8 +10,10 @@ from tfretina.cohort.settings import FILE_KINDS
 from tfretina.errors import TfretinaError
 from tfretina.files import PARTIAL_PREFIX
 from tfretina.report import REPORT_NAME
+from tfretina.tables import spare_name
 
 TABLE_NAME = "results.csv"
+SPARE_TABLES = spare_name(Path(TABLE_NAME), "*").name
 EARLIER = "earlier"
 _KIND_FOLDERS = [folder for folder, _ in FILE_KINDS.values()]
 
@@ -25,6 +27,12 @@ def file_of(name: str, kind: str) -> str:
 def holds_results(folder: Path) -> bool:
     """Whether this is one of the subfolders of an output folder, this run's or another's."""
     return folder.name in (*_KIND_FOLDERS, EARLIER) and (folder.parent / LEDGER_NAME).exists()
+
+
+def masks_in(path: Path) -> Path:
+    """The masks of an output folder. Any other path stands for itself."""
+    masks = path / FILE_KINDS["mask"][0]
+    return masks if masks.is_dir() and holds_results(masks) else path
 
 
 class OutputFolder:
@@ -57,14 +65,19 @@ class OutputFolder:
             for partial in (self.path / folder).rglob(PARTIAL_PREFIX + "*"):
                 partial.unlink()
 
-    def set_aside(self, file: str) -> None:
-        if self.size_of(file) is not None:
-            target = self._attic / file
-            target.parent.mkdir(parents=True, exist_ok=True)
-            (self.path / file).rename(target)
-
-    @cached_property
-    def _attic(self) -> Path:
+    def set_aside(self, file: str) -> bool:
+        """Whether the file is out of the way. On Windows, one that is open in a spreadsheet cannot be moved."""
+        if self.size_of(file) is None:
+            return True
         folders = (self.path / EARLIER / str(number) for number in itertools.count(1))
-        self.set_aside_in = next(folder for folder in folders if not folder.exists())
-        return self.set_aside_in
+        earlier = self.set_aside_in or next(folder for folder in folders if not folder.exists())
+        target = earlier / file
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            (self.path / file).rename(target)
+        except PermissionError:
+            with suppress(OSError):
+                os.removedirs(target.parent)  # those that are empty
+            return False
+        self.set_aside_in = earlier
+        return True

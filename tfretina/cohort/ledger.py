@@ -4,30 +4,48 @@ import json
 import os
 import sqlite3
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from tfretina.cohort import format_1
+from tfretina.cohort.content import FileState
 from tfretina.errors import TfretinaError
 
 LEDGER_NAME = ".tfretina.sqlite"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass
 class Record:
     photo: str
-    """The input's absolute path."""
+    """The input's absolute path, where it was last seen."""
     name: str
     """Its files' path inside each kind's folder, without the suffix."""
-    source: str
-    """Identifies all that shaped the results: the state of the photo's file, the model and the settings."""
+    made_with: str
+    """Identifies the model and the settings."""
+    version: str
+    """Of tfretina."""
+    out: str | None = None
+    """The output folder's absolute path at that time. None in a record of format 1."""
+    state: FileState | None = None
+    digest: str | None = None
+    """Of the photo's file."""
+    measured: bool = False
+    """Whether measurements were asked for. The row's may still be empty."""
     row: dict[str, Any] = field(default_factory=dict)
     """Its row of results.csv, without the files; empty until it is done."""
     sizes: dict[str, int] = field(default_factory=dict)
     """The bytes in each finished file, by kind."""
+
+    def __post_init__(self) -> None:
+        self.state = self.state and FileState(*self.state)  # JSON gives a list
+
+    @property
+    def is_ok(self) -> bool:
+        return self.row.get("status") == "ok"
 
 
 class Ledger:
@@ -37,12 +55,18 @@ class Ledger:
         self._connection = connection
 
     def __iter__(self) -> Iterator[Record]:
+        return self.other_than(())
+
+    def other_than(self, photos: Collection[str]) -> Iterator[Record]:
         """In the order of the photos' paths. Records may be saved and removed meanwhile."""
         last = b""
         query = "SELECT photo, record FROM photos WHERE photo > ? ORDER BY photo LIMIT 200"
         while batch := self._connection.execute(query, [last]).fetchall():
-            yield from (Record(**json.loads(text)) for _, text in batch)
+            yield from (Record(**json.loads(text)) for photo, text in batch if os.fsdecode(photo) not in photos)
             last = batch[-1][0]
+
+    def __contains__(self, photo: str) -> bool:
+        return bool(self._connection.execute("SELECT 1 FROM photos WHERE photo = ?", [os.fsencode(photo)]).fetchone())
 
     def __getitem__(self, photo: str) -> Record:
         found = self._connection.execute("SELECT record FROM photos WHERE photo = ?", [os.fsencode(photo)]).fetchone()
@@ -59,6 +83,11 @@ class Ledger:
 
     def remove(self, record: Record) -> None:
         self._connection.execute("DELETE FROM photos WHERE photo = ?", [os.fsencode(record.photo)])
+
+    def move(self, record: Record, photo: str) -> None:
+        self.remove(record)
+        record.photo = photo
+        self.save(record)
 
     def commit(self) -> None:
         self._connection.commit()
@@ -78,10 +107,8 @@ def open_ledger(folder: Path) -> Iterator[Ledger]:
                     f"{folder} has format {version}, and this tfretina reads up to {FORMAT_VERSION}. "
                     "Upgrade tfretina, or choose another output folder."
                 )
-            connection.executescript(
-                "CREATE TABLE IF NOT EXISTS photos (photo BLOB PRIMARY KEY, name BLOB UNIQUE, record TEXT);"
-                f"PRAGMA user_version = {FORMAT_VERSION};"
-            )
+            if version < FORMAT_VERSION:
+                _upgrade(connection)
             yield Ledger(connection)
     except sqlite3.Error as error:
         if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
@@ -92,6 +119,15 @@ def open_ledger(folder: Path) -> Iterator[Ledger]:
             f"Cannot keep the record of finished photos in {folder / LEDGER_NAME} ({error}). "
             "Check the free space and the permissions, or choose another output folder."
         ) from error
+
+
+def _upgrade(connection: sqlite3.Connection) -> None:
+    """From nothing or from format 1, in one transaction."""
+    connection.create_function("migrated", 1, lambda text: json.dumps(format_1.migrated(json.loads(text))))
+    connection.executescript(
+        "BEGIN; CREATE TABLE IF NOT EXISTS photos (photo BLOB PRIMARY KEY, name BLOB UNIQUE, record TEXT);"
+        f"UPDATE photos SET record = migrated(record); PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
+    )
 
 
 def _folded(name: str) -> bytes:

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from tfretina import __version__
 from tfretina.analysis import Segmentation, Segmenter
+from tfretina.cohort.content import digest_of, state_of
 from tfretina.cohort.folder import file_of
 from tfretina.cohort.ledger import Record
 from tfretina.cohort.settings import Settings
@@ -24,6 +26,10 @@ class _UnusablePhotoError(Exception):
 
 def process(photo: str, record: Record, segmenter: Segmenter, settings: Settings, out: Path) -> Record:
     """Complete the record. A fault of this photo's fails its row; one that would fail them all is raised."""
+    if not record.is_ok:
+        # Taken first: a photo that changes meanwhile then counts as changed in the next run.
+        record.state, record.digest, record.version = state_of(photo), digest_of(photo), __version__
+    record.measured |= settings.measure
     try:
         record.row = {"input": photo, "status": "ok", **_analyse(photo, record, segmenter, settings, out)}
         return record
@@ -48,7 +54,7 @@ def _analyse(path: str, record: Record, segmenter: Segmenter, settings: Settings
     if result.refusal:
         raise _UnusablePhotoError(result.refusal)
     warnings, figures = result.warnings, {}
-    if settings.measure or "density" in record.row:
+    if record.measured:
         warnings, figures = [*warnings, result.measurements.warning], result.measurements.summary
 
     for kind in sorted(settings.file_kinds - record.sizes.keys()):

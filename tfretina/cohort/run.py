@@ -16,7 +16,9 @@ from tfretina import __version__
 from tfretina.analysis.segmenter import Segmenter
 from tfretina.cohort import plan
 from tfretina.cohort.folder import TABLE_NAME, OutputFolder
+from tfretina.cohort.inputs import find_photos
 from tfretina.cohort.ledger import Record, open_ledger
+from tfretina.cohort.moves import location_of
 from tfretina.cohort.photo import process
 from tfretina.cohort.results import finished_rows, row_of, write_table
 from tfretina.cohort.settings import Settings
@@ -30,7 +32,7 @@ DEFAULT_MAX_JOBS = 4
 
 
 @dataclass(frozen=True)
-class Progress:
+class CohortProgress:
     done: int
     total: int
     """Photos that earlier runs finished count in neither."""
@@ -41,6 +43,7 @@ class Progress:
 @dataclass(frozen=True)
 class CohortResult:
     table: Path
+    """results.csv, or a file beside it if that could not be replaced."""
     report: Path | None
     ok: int
     failed: int
@@ -54,6 +57,10 @@ class CohortResult:
     """Files that are not photos."""
     set_aside_in: Path | None
     """Where outdated results went, if there were any."""
+    set_aside: int
+    """Rows that went there because another model or other settings made them."""
+    from_other_versions: int
+    """Rows of the table that another version of tfretina made."""
 
 
 def predict_cohort(
@@ -63,7 +70,7 @@ def predict_cohort(
     *,
     model: str | Path | None = None,
     jobs: int | None = None,
-    on_progress: Callable[[Progress], object] = lambda progress: None,
+    on_progress: Callable[[CohortProgress], object] = lambda progress: None,
 ) -> CohortResult:
     """Segment every photo in the files and folders, as `tfretina predict` does. A bad photo only fails its row.
 
@@ -77,47 +84,54 @@ def predict_cohort(
         raise UsageError(f"The number of jobs must be 1 or more, not {jobs}.")
     paths = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else list(map(Path, inputs))
     folder = OutputFolder(Path(out))
-    photos, passed_over = plan.find_photos(paths, folder.path)
+    photos, passed_over = find_photos(paths, folder.path)
     jobs = jobs or min(cv2.getNumberOfCPUs() + 1, DEFAULT_MAX_JOBS)
     segmenter = Segmenter.load(model, flips=settings.flips, screen=settings.screen)
-    recipe = f"{__version__} {segmenter.digest} {settings.flips} {settings.screen} {settings.microns_per_pixel or 0:g}"
 
     folder.create()
     with open_ledger(folder.path) as ledger:
         folder.remove_partial_files()
-        plan.retire_outdated(ledger, folder, recipe)
+        # A page from before is kept up to date, and needs a picture of each new photo.
+        settings = replace(settings, report=settings.report or (folder.path / REPORT_NAME).exists())
+        set_aside = plan.set_aside_other_settings(ledger, folder, segmenter, settings)
         tally: Counter[str] = Counter()
         waiting = []
-        for photo, record in plan.enrol(photos, paths, ledger, folder, recipe):
+        for photo, record in plan.enrol(photos, paths, ledger, folder, plan.made_with(segmenter, settings)):
             if plan.is_done(record, settings):
                 tally.update(_outcomes(record))
             else:
                 waiting.append(photo)
         ledger.commit()
+        if folder.set_aside_in:
+            folder.set_aside(TABLE_NAME)
+            folder.set_aside(REPORT_NAME)
+            if settings.report:  # or a run that is killed would forget the page
+                write_report(folder.path, finished_rows(ledger))
 
-        on_progress(Progress(0, len(waiting), None))
-        tasks = ((photo, ledger[plan.location_of(photo)]) for photo in waiting)
+        on_progress(CohortProgress(0, len(waiting), None))
+        tasks = ((photo, ledger[location_of(photo)]) for photo in waiting)
         with closing(_process_all(tasks, segmenter, settings, folder.path, jobs)) as records:
             for done, record in enumerate(records, 1):
-                ledger.save(record)
-                ledger.commit()
+                if record.is_ok or not ledger[record.photo].is_ok:  # failing to add to results does not undo them
+                    ledger.save(record)
+                    ledger.commit()
                 tally.update(_outcomes(record))
-                on_progress(Progress(done, len(waiting), row_of(record)))
+                on_progress(CohortProgress(done, len(waiting), row_of(record)))
 
-        rows = write_table(ledger, folder, settings)
-        # A page from before must not go on showing an older table.
-        wants_report = settings.report or (folder.path / REPORT_NAME).exists()
-        report = write_report(folder.path, finished_rows(ledger)) if wants_report else None
+        table, versions = write_table(ledger, folder, settings)
+        report = write_report(folder.path, finished_rows(ledger)) if settings.report else None
     return CohortResult(
-        table=folder.path / TABLE_NAME,
+        table=table,
         report=report,
         ok=tally["ok"],
         failed=tally["failed"],
         flagged=tally["flagged"],
         reused=len(photos) - len(waiting),
-        other_rows=rows - len(photos),
+        other_rows=versions.total() - len(photos),
         passed_over=passed_over,
         set_aside_in=folder.set_aside_in,
+        set_aside=set_aside,
+        from_other_versions=versions.total() - versions[__version__],
     )
 
 

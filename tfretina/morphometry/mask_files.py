@@ -14,7 +14,7 @@ from tfretina.imaging.inputs import find_files
 from tfretina.imaging.labels import MASK_SUFFIXES, read_mask
 from tfretina.imaging.scale import check_scale
 from tfretina.morphometry.measurements import SEGMENT_COLUMNS, SUMMARY_COLUMNS, Measurements, measure
-from tfretina.tables import Row, open_csv
+from tfretina.tables import Row, draft_name, open_csv, put_in_place
 
 _MASK_COLUMNS = ["input", "status", "reason", "warnings", "fov", *SUMMARY_COLUMNS]
 _SEGMENT_COLUMNS = ["input", *SEGMENT_COLUMNS]
@@ -57,20 +57,20 @@ class MaskFiles:
             raise UsageError("--fov takes in all the masks. Give it the field-of-view masks alone.")
         return cls(masks, fields, microns_per_pixel)
 
-    def tabulate(self, table: Path, segment_table: Path | None, on_row: Callable[[Row], None]) -> None:
-        """Write the tables. They replace earlier ones of the same kind, and no other file."""
+    def tabulate(self, table: Path, segment_table: Path | None, on_row: Callable[[Row], None]) -> dict[Path, Path]:
+        """Write the tables, and return where each went. They replace earlier ones of their kind, and no other file."""
         if segment_table and segment_table.resolve() == table.resolve():
             raise UsageError("The table of segments needs a file of its own.")
+        tables = {table: _MASK_COLUMNS} | ({segment_table: _SEGMENT_COLUMNS} if segment_table else {})
+        may_replace = {path: _may_replace(path, columns) for path, columns in tables.items()}
         with ExitStack() as stack:
-            write_masks = stack.enter_context(open_csv(_vacant(table, _MASK_COLUMNS), _MASK_COLUMNS))
-            if segment_table:
-                segments = open_csv(_vacant(segment_table, _SEGMENT_COLUMNS), _SEGMENT_COLUMNS)
-                write_segments = stack.enter_context(segments)
+            write = {path: stack.enter_context(open_csv(draft_name(path), tables[path])) for path in tables}
             for row, result in self._results():
-                write_masks([row | result.summary])
+                write[table]([row | result.summary])
                 if segment_table:
-                    write_segments(row | segment for segment in result.segments)
+                    write[segment_table](row | segment for segment in result.segments)
                 on_row(row)
+        return {path: put_in_place(path, may_replace=may_replace[path]) for path in tables}
 
     def _results(self) -> Iterator[tuple[dict, Measurements]]:
         with ThreadPoolExecutor(min(cv2.getNumberOfCPUs(), 8)) as pool:
@@ -93,11 +93,16 @@ def _find_masks(paths: Sequence[Path]) -> list[Path]:
     raise TfretinaError(f"No masks in {', '.join(map(str, paths))}. Looked for {' '.join(sorted(MASK_SUFFIXES))}.")
 
 
-def _vacant(path: Path, columns: list[str]) -> Path:
+def _may_replace(path: Path, columns: list[str]) -> bool:
     if path.suffix.lower() != ".csv":
         raise UsageError(f"The name of a table ends in .csv, and {path} does not.")
-    if path.exists():
+    try:
         with path.open("rb") as file:
-            if file.readline().rstrip() not in (b"", ",".join(columns).encode()):
-                raise TfretinaError(f"{path} holds something else, and is left as it is. Choose another name.")
-    return path
+            header = file.readline().rstrip()
+    except FileNotFoundError:
+        return True
+    except PermissionError:  # some programs lock a file against reading too
+        return False
+    if header not in (b"", ",".join(columns).encode()):
+        raise TfretinaError(f"{path} holds something else, and is left as it is. Choose another name.")
+    return True
