@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tfretina.morphometry.network import Network
+from tfretina.morphometry.graph import SkeletonGraph
 from tfretina.morphometry.rays import reach
 from tfretina.morphometry.runs import Runs
 
@@ -20,7 +20,7 @@ _FANS = np.exp(1j * np.radians([(-14, -5, 5, 14), (-90, -80, 80, 90), (-50, -40,
 
 @dataclass(frozen=True)
 class Centrelines:
-    """One run of points, x + iy, for each segment of the network, with the vessel's width at each."""
+    """One run of points, x + iy, for each segment of the graph, with the vessel's width at each."""
 
     points: np.ndarray
     widths: np.ndarray
@@ -31,8 +31,8 @@ class Centrelines:
     """(segments, 2): the unit direction in which a segment leaves each of its ends. NaN if too short to tell."""
 
 
-def find_centrelines(network: Network, image: np.ndarray) -> Centrelines:
-    pixels, runs = network.pixels, network.runs
+def find_centrelines(graph: SkeletonGraph, image: np.ndarray) -> Centrelines:
+    pixels, runs = graph.pixels, graph.runs
     normals = 1j * _unit(pixels[runs.shifted(_TANGENT_SPAN)] - pixels[runs.shifted(-_TANGENT_SPAN)])
     # Slid a little to and fro, so that the cuts through a diagonal vessel do not all meet the same pixel corners.
     pixels = pixels + 1j * normals * np.where(runs.place % 2, 0.35, -0.35)
@@ -43,7 +43,7 @@ def find_centrelines(network: Network, image: np.ndarray) -> Centrelines:
     centres = pixels + normals * is_even * (left - right) / 2
     calibres = runs.sum(widths) / runs.counts
 
-    trusted = is_even & _clear_of_ends(network, calibres)
+    trusted = is_even & _clear_of_ends(graph, calibres)
     has_width = runs.sum(trusted) > 0
     trusted[(runs.first + runs.counts // 2)[~has_width]] = True
     centres, widths, kept = centres[trusted], widths[trusted], Runs(runs.sum(trusted))
@@ -51,8 +51,8 @@ def find_centrelines(network: Network, image: np.ndarray) -> Centrelines:
     anchors = centres[kept.ends]
     headings = _headings(centres, kept, calibres, fallback=np.diff(pixels[runs.ends]))
     end_widths = _end_widths(widths, kept)
-    ends = _junction_points(network, anchors, headings)
-    free, ring = network.arms == 1, network.arms[:, 0] == 2
+    ends = _junction_points(graph, anchors, headings)
+    free, ring = graph.arms == 1, graph.arms[:, 0] == 2
     ends[free] = _tips(image, anchors[free], -headings[free], end_widths[free] / 2)
     ends[ring] = anchors[ring, :1]
 
@@ -62,12 +62,12 @@ def find_centrelines(network: Network, image: np.ndarray) -> Centrelines:
     return Centrelines(points, widths, Runs(kept.counts + 2), has_width, headings)
 
 
-def _clear_of_ends(network: Network, calibres: np.ndarray) -> np.ndarray:
-    runs, arms, lengths = network.runs, network.arms, network.lengths
+def _clear_of_ends(graph: SkeletonGraph, calibres: np.ndarray) -> np.ndarray:
+    runs, arms, lengths = graph.runs, graph.arms, graph.lengths
     at_tip = np.minimum(0.8 * calibres + 1, lengths / 3)[:, None]
-    at_junction = network.radii[network.ends] + calibres[:, None] / 2 + 1
+    at_junction = graph.radii[graph.ends] + calibres[:, None] / 2 + 1
     margins = np.select([arms == 1, arms > 2], [at_tip, at_junction])
-    along = np.cumsum(runs.steps(network.pixels))
+    along = np.cumsum(runs.steps(graph.pixels))
     bounds = along[runs.ends] + margins * (1, -1)
     return (along >= runs.spread(bounds[:, 0])) & (along <= runs.spread(bounds[:, 1]))
 
@@ -83,21 +83,21 @@ def _end_widths(widths: np.ndarray, runs: Runs) -> np.ndarray:
     return widths[runs.ends + inward].mean(axis=0)
 
 
-def _junction_points(network: Network, anchors: np.ndarray, headings: np.ndarray) -> np.ndarray:
+def _junction_points(graph: SkeletonGraph, anchors: np.ndarray, headings: np.ndarray) -> np.ndarray:
     """For each segment end, the point nearest to the axes of all the arms at its node."""
-    nodes, normals = network.nodes, 1j * headings
+    nodes, normals = graph.nodes, 1j * headings
 
     def total(values: np.ndarray) -> np.ndarray:
         sums = np.zeros(len(nodes), complex)
-        np.add.at(sums, network.ends, values)
+        np.add.at(sums, graph.ends, values)
         return sums
 
     # Least squares: a * shift + b * conj(shift) = c. The 0.02 holds the node still when the arms are parallel.
     a, b = total(np.full(normals.shape, 0.5)) + 0.02, total(normals**2 / 2)
-    c = total(normals * ((anchors - nodes[network.ends]) * normals.conj()).real)
+    c = total(normals * ((anchors - nodes[graph.ends]) * normals.conj()).real)
     shifts = (a * c - b * c.conj()) / (a**2 - np.abs(b) ** 2)
-    shifts = _unit(shifts) * np.minimum(np.abs(shifts), 1.5 * network.radii)
-    return (nodes + shifts)[network.ends]
+    shifts = _unit(shifts) * np.minimum(np.abs(shifts), 1.5 * graph.radii)
+    return (nodes + shifts)[graph.ends]
 
 
 def _tips(image: np.ndarray, anchors: np.ndarray, outward: np.ndarray, radii: np.ndarray) -> np.ndarray:

@@ -34,6 +34,17 @@ def find_chains(edges: np.ndarray) -> tuple[np.ndarray, Runs]:
     return ordered, Runs(sizes[sizes > 0])
 
 
+def join_runs(edges: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, Runs, np.ndarray]:
+    """Join the runs of items along `edges` that meet two at a node. `bounds` has each one's first and last index.
+
+    Returns the items' indices in their new order, the joined runs, and the flat indices in `edges` of their ends.
+    """
+    darts, chains = find_chains(edges)
+    pieces = Runs(np.diff(bounds)[darts // 2, 0] + 1)
+    order = pieces.spread(bounds.flat[darts]) + pieces.spread(1 - 2 * (darts % 2)) * pieces.place
+    return order, Runs(chains.sum(pieces.counts)), darts[chains.ends] ^ (0, 1)
+
+
 def find_groups(edges: np.ndarray, node_count: int) -> np.ndarray:
     """For each node, the lowest node that it is connected to."""
     groups = np.arange(node_count)

@@ -1,22 +1,46 @@
 """The size of the field of view, which density and the relative figures refer to."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
 from tfretina.morphometry.pose import Pose
 
 
-def given_field(fov: np.ndarray) -> tuple[float, float]:
-    """The area of a bool mask, and the diameter of the smallest circle round it."""
-    return float(np.count_nonzero(fov)), 2 * _enclosing_circle(Pose.of(fov))[1]
+@dataclass(frozen=True, eq=False)
+class Field:
+    diameter: float
+    """Of the smallest circle round it."""
+    width: int
+    """The longer side of its box."""
+    _mask: np.ndarray | None
+    _row_spans: np.ndarray | None = None
+    """(2, H, 1): where each row enters and leaves a field that has no mask."""
 
+    @classmethod
+    def given(cls, fov: np.ndarray) -> "Field":
+        pose = Pose.of(fov)
+        return cls(2 * _enclosing_circle(pose)[1], pose.longer_side, fov)
 
-def estimated_field(vessels: Pose, height: int, width: int) -> tuple[float, float]:
-    """The area inside the frame, and the diameter, of the smallest circle round the vessels."""
-    centre, radius = _enclosing_circle(vessels)
-    half_chords = np.sqrt(np.maximum(radius**2 - (np.arange(height) - centre.imag) ** 2, 0))
-    left, right = np.ceil(centre.real - half_chords), np.floor(centre.real + half_chords) + 1
-    return (right.clip(0, width) - left.clip(0, width))[half_chords > 0].sum(), 2 * radius
+    @classmethod
+    def estimated(cls, vessels: Pose, height: int, width: int) -> "Field":
+        """The smallest circle round the vessels, cut off by the frame."""
+        centre, radius = _enclosing_circle(vessels)
+        half_chords = np.sqrt(np.maximum(radius**2 - (np.arange(height) - centre.imag) ** 2, 0))
+        spans = np.array([np.ceil(centre.real - half_chords), np.floor(centre.real + half_chords) + 1])
+        return cls(2 * radius, vessels.longer_side, None, (spans.clip(0, width) * (half_chords > 0))[..., None])
+
+    def area(self, region: np.ndarray | None = None) -> float:
+        """In pixels, of the whole field or of its part inside a bool mask."""
+        if self._mask is not None:
+            return float(np.count_nonzero(self._mask if region is None else self._mask & region))
+        assert self._row_spans is not None
+        left, right = self._row_spans
+        if region is None:
+            return float((right - left).sum())
+        columns = np.arange(region.shape[1])
+        return float(np.count_nonzero(region & (columns >= left) & (columns < right)))
 
 
 def _enclosing_circle(pose: Pose) -> tuple[complex, float]:

@@ -9,8 +9,8 @@ _TURNS = np.exp(0.5j * np.pi * (np.arange(6) + 0.5) / 6).astype(np.complex64)
 
 
 def fractal_dimension(points: np.ndarray, diameter: float) -> float:
-    """Of points, x + iy, in a field of this diameter. NaN if the finest boxes are smaller than a pixel."""
-    if diameter < _FINEST_GRID:
+    """Of points, x + iy, in a field of this diameter. NaN without points, or if boxes get smaller than a pixel."""
+    if diameter < _FINEST_GRID or not points.size:
         return np.nan
     scaled = ((points - points.mean()) * (_FINEST_GRID / diameter)).astype(np.complex64)
     side = 2 * _FINEST_GRID + 2**_GRIDS

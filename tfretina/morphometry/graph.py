@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tfretina.imaging.skeleton import NEIGHBOURS, neighbour_codes
-from tfretina.morphometry.chains import find_chains, find_groups
+from tfretina.morphometry.chains import find_chains, find_groups, join_runs
 from tfretina.morphometry.rays import inscribed_radius
 from tfretina.morphometry.runs import Runs
 
@@ -16,7 +16,7 @@ _MAX_PIXELS = 1_000_000
 
 
 @dataclass(frozen=True)
-class Network:
+class SkeletonGraph:
     """Segments as runs of skeleton pixels, x + iy, and the nodes at their ends."""
 
     pixels: np.ndarray
@@ -37,7 +37,7 @@ class Network:
         return self.runs.sum(self.runs.steps(self.pixels))
 
 
-def trace(skeleton: np.ndarray, image: np.ndarray) -> Network | None:
+def find_graph(skeleton: np.ndarray, image: np.ndarray) -> SkeletonGraph | None:
     """Trace the skeleton (0 and 1) of an image (0 and 255). None if it is specks or a mesh, and not lines."""
     indices = np.flatnonzero(skeleton.view(bool))
     if len(indices) > _MAX_PIXELS:
@@ -51,49 +51,46 @@ def trace(skeleton: np.ndarray, image: np.ndarray) -> Network | None:
         linked = np.flatnonzero(links & np.uint8(1 << bit))
         edges.append(np.column_stack([linked, np.searchsorted(indices, indices[linked] + steps[bit])]))
     rows, columns = np.divmod(indices, skeleton.shape[1])
-    network = _from_edges(np.concatenate(edges), columns + 1j * rows, image)
-    network = _without_spurs(_with_merged_junctions(_without_spurs(network)))
-    return network if len(network.runs) else None
+    graph = _from_edges(np.concatenate(edges), columns + 1j * rows, image)
+    graph = _without_spurs(_with_merged_junctions(_without_spurs(graph)))
+    return graph if len(graph.runs) else None
 
 
-def _from_edges(edges: np.ndarray, points: np.ndarray, image: np.ndarray) -> Network:
+def _from_edges(edges: np.ndarray, points: np.ndarray, image: np.ndarray) -> SkeletonGraph:
     darts, chains = find_chains(edges)
     visited = np.insert(edges.flat[darts], chains.last + 1, edges.flat[darts[chains.last] ^ 1])
     runs = Runs(chains.counts + 1)
     at_ends, ends = np.unique(visited[runs.ends], return_inverse=True)
     nodes = points[at_ends]
-    return Network(points[visited], runs, ends.reshape(-1, 2), nodes, inscribed_radius(image, nodes))
+    return SkeletonGraph(points[visited], runs, ends.reshape(-1, 2), nodes, inscribed_radius(image, nodes))
 
 
-def _without_spurs(network: Network) -> Network:
+def _without_spurs(graph: SkeletonGraph) -> SkeletonGraph:
     """Drop the twigs that thinning grows towards every bump in a wall, and what is left of dots."""
-    is_twig = network.arms.min(axis=1) == 1
-    is_short = network.lengths < 1.5 * network.radii[network.ends].max(axis=1) + 2
-    return _keep(network, ~(is_twig & is_short))
+    is_twig = graph.arms.min(axis=1) == 1
+    is_short = graph.lengths < 1.5 * graph.radii[graph.ends].max(axis=1) + 2
+    return _keep(graph, ~(is_twig & is_short))
 
 
-def _with_merged_junctions(network: Network) -> Network:
+def _with_merged_junctions(graph: SkeletonGraph) -> SkeletonGraph:
     """Thinning makes two forks of a crossing, and a loop of a pinhole. Forks that overlap become one node."""
-    overlap = 1.3 * network.radii[network.ends].sum(axis=1) + 1
-    gaps = np.abs(np.diff(network.nodes[network.ends])[:, 0])
-    inner = (network.arms.min(axis=1) > 2) & (gaps < overlap) & (network.lengths < 2 * overlap)
-    groups = find_groups(network.ends[inner], len(network.nodes))
-    centres, radii = np.zeros_like(network.nodes), np.zeros_like(network.radii)
-    np.add.at(centres, groups, network.nodes / np.bincount(groups)[groups])
-    np.maximum.at(radii, groups, network.radii)
-    ends = groups[network.ends]
-    inner |= (ends[:, 0] == ends[:, 1]) & (network.arms[:, 0] > 2) & (network.lengths < 4 * radii[ends[:, 0]])
-    return _keep(replace(network, ends=ends, nodes=centres, radii=radii), ~inner)
+    overlap = 1.3 * graph.radii[graph.ends].sum(axis=1) + 1
+    gaps = np.abs(np.diff(graph.nodes[graph.ends])[:, 0])
+    inner = (graph.arms.min(axis=1) > 2) & (gaps < overlap) & (graph.lengths < 2 * overlap)
+    groups = find_groups(graph.ends[inner], len(graph.nodes))
+    centres, radii = np.zeros_like(graph.nodes), np.zeros_like(graph.radii)
+    np.add.at(centres, groups, graph.nodes / np.bincount(groups)[groups])
+    np.maximum.at(radii, groups, graph.radii)
+    ends = groups[graph.ends]
+    inner |= (ends[:, 0] == ends[:, 1]) & (graph.arms[:, 0] > 2) & (graph.lengths < 4 * radii[ends[:, 0]])
+    return _keep(replace(graph, ends=ends, nodes=centres, radii=radii), ~inner)
 
 
-def _keep(network: Network, kept: np.ndarray) -> Network:
+def _keep(graph: SkeletonGraph, kept: np.ndarray) -> SkeletonGraph:
     """Keep some segments, and join those that now meet two at a node."""
-    ends, pixel_ends = network.ends[kept], network.runs.ends[kept]
-    darts, chains = find_chains(ends)
-    pieces = Runs(network.runs.counts[kept][darts // 2])
-    order = pieces.spread(pixel_ends.flat[darts]) + pieces.spread(1 - 2 * (darts % 2)) * pieces.place
-    joined_ends = ends.reshape(-1)[darts[chains.ends] ^ (0, 1)]
-    return replace(network, pixels=network.pixels[order], runs=Runs(chains.sum(pieces.counts)), ends=joined_ends)
+    ends = graph.ends[kept]
+    order, runs, joined_ends = join_runs(ends, graph.runs.ends[kept])
+    return replace(graph, pixels=graph.pixels[order], runs=runs, ends=ends.reshape(-1)[joined_ends])
 
 
 def _links() -> np.ndarray:
