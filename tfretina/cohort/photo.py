@@ -19,6 +19,8 @@ from tfretina.imaging.photos import UnreadablePhotoError
 from tfretina.imaging.writing import write_image
 from tfretina.tables import write_csv
 
+_BAND_ROWS = 256
+
 
 class _UnusablePhotoError(Exception):
     pass
@@ -57,7 +59,8 @@ def _analyse(path: str, record: Record, segmenter: Segmenter, settings: Settings
     if record.measured:
         warnings, figures = [*warnings, result.measurements.warning], result.measurements.summary
 
-    for kind in sorted(settings.file_kinds - record.sizes.keys()):
+    # The result keeps the probability, at four bytes a pixel, so that comes last.
+    for kind in sorted(settings.file_kinds - record.sizes.keys(), key=lambda kind: (kind == "probability", kind)):
         file = out / file_of(record.name, kind)
         if kind == "segment_table":
             from tfretina.morphometry import SEGMENT_COLUMNS
@@ -81,7 +84,11 @@ def _analyse(path: str, record: Record, segmenter: Segmenter, settings: Settings
 
 def _picture(kind: str, result: Segmentation) -> np.ndarray:
     if kind == "overlay":
-        return overlay(result.photo.rgb, result.mask)
+        # In bands, since blending takes eleven more bytes for each pixel.
+        painted = np.empty_like(result.photo.rgb)
+        for band in (slice(top, top + _BAND_ROWS) for top in range(0, len(painted), _BAND_ROWS)):
+            painted[band] = overlay(result.photo.rgb[band], result.mask[band])
+        return painted
     if kind == "thumbnail":
         view = result.view
         covered = resize(result.mask[result.frame.window] * np.uint8(255), view.half_shape) / np.float32(255)
