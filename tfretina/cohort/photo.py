@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from tfretina import __version__
 from tfretina.analysis import Segmentation, Segmenter
+from tfretina.cohort.content import digest_of, state_of
 from tfretina.cohort.folder import file_of
 from tfretina.cohort.ledger import Record
 from tfretina.cohort.settings import Settings
@@ -17,6 +19,8 @@ from tfretina.imaging.photos import UnreadablePhotoError
 from tfretina.imaging.writing import write_image
 from tfretina.tables import write_csv
 
+_BAND_ROWS = 256
+
 
 class _UnusablePhotoError(Exception):
     pass
@@ -24,6 +28,10 @@ class _UnusablePhotoError(Exception):
 
 def process(photo: str, record: Record, segmenter: Segmenter, settings: Settings, out: Path) -> Record:
     """Complete the record. A fault of this photo's fails its row; one that would fail them all is raised."""
+    if not record.is_ok:
+        # Taken first: a photo that changes meanwhile then counts as changed in the next run.
+        record.state, record.digest, record.version = state_of(photo), digest_of(photo), __version__
+    record.measured |= settings.measure
     try:
         record.row = {"input": photo, "status": "ok", **_analyse(photo, record, segmenter, settings, out)}
         return record
@@ -48,10 +56,11 @@ def _analyse(path: str, record: Record, segmenter: Segmenter, settings: Settings
     if result.refusal:
         raise _UnusablePhotoError(result.refusal)
     warnings, figures = result.warnings, {}
-    if settings.measure or "density" in record.row:
+    if record.measured:
         warnings, figures = [*warnings, result.measurements.warning], result.measurements.summary
 
-    for kind in sorted(settings.file_kinds - record.sizes.keys()):
+    # The result keeps the probability, at four bytes a pixel, so that comes last.
+    for kind in sorted(settings.file_kinds - record.sizes.keys(), key=lambda kind: (kind == "probability", kind)):
         file = out / file_of(record.name, kind)
         if kind == "segment_table":
             from tfretina.morphometry import SEGMENT_COLUMNS
@@ -75,7 +84,11 @@ def _analyse(path: str, record: Record, segmenter: Segmenter, settings: Settings
 
 def _picture(kind: str, result: Segmentation) -> np.ndarray:
     if kind == "overlay":
-        return overlay(result.photo.rgb, result.mask)
+        # In bands, since blending takes eleven more bytes for each pixel.
+        painted = np.empty_like(result.photo.rgb)
+        for band in (slice(top, top + _BAND_ROWS) for top in range(0, len(painted), _BAND_ROWS)):
+            painted[band] = overlay(result.photo.rgb[band], result.mask[band])
+        return painted
     if kind == "thumbnail":
         view = result.view
         covered = resize(result.mask[result.frame.window] * np.uint8(255), view.half_shape) / np.float32(255)
