@@ -1,11 +1,14 @@
 """Pictures and DICOM files for the tests of reading, the field of view and cohorts."""
 
 import io
+import struct
+import zlib
 from functools import cache
 
 import cv2
 import numpy as np
 import pydicom
+import tifffile
 from PIL import Image
 from pydicom import uid
 from pydicom.encaps import encapsulate
@@ -36,6 +39,18 @@ def with_pillow(image, format, **options):
 
 def with_opencv(rgb, suffix, *options):
     return cv2.imencode(suffix, rgb[..., ::-1] if rgb.ndim == 3 else rgb, options)[1].tobytes()
+
+
+def with_tifffile(pixels, **options):
+    buffer = io.BytesIO()
+    tifffile.imwrite(buffer, pixels, **options)
+    return buffer.getvalue()
+
+
+def with_size(png, width, height):
+    """A PNG whose header claims another size."""
+    header = png[12:16] + struct.pack(">II", width, height) + png[24:29]
+    return png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:]
 
 
 def dicom(pixels, colours="RGB", syntax=uid.ExplicitVRLittleEndian, frame=None, preamble=True, **tags):

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pictures import fundus
+from pictures import fundus, with_pillow
 from PIL import Image
 
 from tfretina import TfretinaError
@@ -148,6 +148,16 @@ def test_any_picture_has_a_field_inside_it(height, width, coarseness, levels):
     assert 0 <= left < right <= width
     assert 0 <= top < bottom <= height
     assert found.mask.any()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(12))
+def test_colour_bars_have_a_field(seed):
+    bars = [(255, 0, 0), (255, 128, 128), (0, 255, 0), (128, 255, 128), (0, 0, 255), (128, 128, 255)]
+    bars = np.uint8(bars + [(grey,) * 3 for grey in (0, 64, 192, 255)])
+    bars = np.random.default_rng(seed).permutation(bars) if seed else bars
+    rgb = decode_photo(with_pillow(bars.repeat(10, 0)[:, None].repeat(100, 1), "JPEG", quality=90)).rgb
+    assert find_fov(rgb).mask.any()
 
 
 def test_a_given_mask_is_kept_exactly():

@@ -1,95 +1,116 @@
-"""Decoding picture files. Pillow reads the header; OpenCV, which is faster and keeps 16 bits, most pixels."""
+"""Decoding picture files, photos and labels alike. Pillow reads the header, and each format goes to its decoder."""
 
-import io
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
 
-import cv2
-import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, PngImagePlugin, UnidentifiedImageError
 
 from tfretina.errors import TfretinaError
-from tfretina.imaging.pixels import MAX_MEGAPIXELS, check_size
+from tfretina.imaging.decoders import DAMAGED, SEVERAL_PICTURES, missing_library, with_opencv, with_pillow
+from tfretina.imaging.jpeg import decode_jpeg
+from tfretina.imaging.pixels import TRANSPOSED, Picture, SizeLimit, upright
+from tfretina.imaging.tiff import decode_tiff, tiff_size
 
-DAMAGED = "The file is truncated or damaged. Copy or export it again."
 # Pillow knows dozens more, and hands some of them to other programs.
-_FORMATS = ["JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "JPEG2000", "AVIF"]
+_FORMATS = ["JPEG", "BMP", "GIF", "PPM", "WEBP", "JPEG2000", "AVIF"]
 _HEIF_BRANDS = {b"heic", b"heix", b"heim", b"heis", b"hevc", b"mif1", b"msf1"}
-_JPEG_SCAN, _JPEG_END = b"\xff\xda", b"\xff\xd9"
-_TIFF_BITS_PER_SAMPLE, _TIFF_PLANAR_CONFIGURATION = 258, 284
+_TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 
-def decode_pixels(content: bytes) -> np.ndarray:
-    """Upright grey or RGB, at the file's own depth. Too large a picture is refused from its header."""
+def decode_picture(file: BinaryIO, limit: SizeLimit) -> Picture:
+    """Too large a picture is refused from its header."""
+    with _plain_errors(limit):
+        if _start(file).startswith(_TIFF_STARTS):
+            return decode_tiff(file, limit)
+        image = _open(file)
+        limit.check(*image.size)
+        if _has_several_pictures(image):
+            raise TfretinaError(SEVERAL_PICTURES)
+        return _decode(image, file)
+
+
+def header_size(file: BinaryIO) -> tuple[int, int]:
+    """The upright width and height. A damaged header raises whatever its library does."""
+    if _start(file).startswith(_TIFF_STARTS):
+        return tiff_size(file)
+    image = _open(file)
+    return image.size[::-1] if _orientation(image.info.get("exif")) in TRANSPOSED else image.size
+
+
+@contextmanager
+def _plain_errors(limit: SizeLimit) -> Iterator[None]:
     try:
-        with _open(content) as image:
-            check_size(*image.size)
-            _refuse_stacks(image)
-            pixels = _decode(image, content)
+        yield
+    except (TfretinaError, MemoryError):
+        raise
+    except ModuleNotFoundError as error:
+        raise missing_library("pi-heif-decoder" if error.name == "pi_heif" else str(error.name)) from error
     except Image.DecompressionBombError as error:
+        pillow_limit = 2 * (Image.MAX_IMAGE_PIXELS or 0) // 10**6
+        other_formats = f" as a PNG, and {pillow_limit} in this format" if pillow_limit < limit.megapixels else ""
         raise TfretinaError(
-            f"The picture is too large: the limit is {MAX_MEGAPIXELS} megapixels. Scale it down."
+            f"The picture is too large: the limit is {limit.megapixels} megapixels{other_formats}. Scale it down."
         ) from error
     except UnidentifiedImageError as error:
         raise TfretinaError(
-            "The file is damaged, or in a format that tfretina does not read. Export it as PNG, TIFF or JPEG."
+            "The file is damaged, or is not a picture in a format that tfretina reads. Export it as PNG, TIFF or JPEG."
         ) from error
-    except TfretinaError:
-        raise
-    except Exception as error:  # each of Pillow's decoders fails in ways of its own
+    except Exception as error:  # each decoder fails in ways of its own
         raise TfretinaError(DAMAGED) from error
-    # Where a JPEG's data stops short of its end marker, decoders fill in mid-grey and say nothing.
-    if image.format == "JPEG" and (pixels[-1] == 128).all() and np.abs(pixels[0, 0] - 128.0).max() > 8:
-        raise TfretinaError(DAMAGED)
-    return pixels
 
 
-def _open(content: bytes) -> Image.Image:
-    if content[4:8] == b"ftyp" and content[8:12] in _HEIF_BRANDS:
+def _start(file: BinaryIO) -> bytes:
+    file.seek(0)
+    start = file.read(12)
+    file.seek(0)
+    return start
+
+
+def _open(file: BinaryIO) -> ImageFile.ImageFile:
+    start = _start(file)
+    if start.startswith(b"\x89PNG"):
+        return PngImagePlugin.PngImageFile(file)  # `Image.open` would apply a size limit of its own
+    if start[4:8] == b"ftyp" and start[8:12] in _HEIF_BRANDS:
         from pi_heif import HeifImageFile
 
-        return HeifImageFile(io.BytesIO(content))
-    return Image.open(io.BytesIO(content), formats=_FORMATS)
+        return HeifImageFile(file)
+    return Image.open(file, formats=_FORMATS)
 
 
-def _refuse_stacks(image: Image.Image) -> None:
-    """Further pages of another size are previews."""
-    if image.format not in ("TIFF", "GIF", "PNG", "WEBP") or not getattr(image, "is_animated", False):
-        return
-    size = image.size
+def _has_several_pictures(image: Image.Image) -> bool:
+    if image.format != "MPO":
+        return getattr(image, "is_animated", False)
+    # Cameras append previews and gain maps to a JPEG.
     image.seek(1)
-    if image.size == size:
-        raise TfretinaError(
-            "The file holds several pictures, as an OCT volume or a film does. Save each photo as its own file."
-        )
+    second = image.size, image.mode
     image.seek(0)
+    return second == (image.size, image.mode)
 
 
-def _decode(image: Image.Image, content: bytes) -> np.ndarray:
-    if image.format in ("JPEG", "MPO"):
-        if image.mode != "CMYK" and _JPEG_END in content[-3:]:
-            return _with_opencv(content)
-        # A broken-off download that had its space set aside ends in zeros, which decode without complaint.
-        if content.endswith(bytes(256)) and content.rfind(_JPEG_SCAN) > content.rfind(_JPEG_END):
-            raise TfretinaError(DAMAGED)
-        return _with_pillow(image)  # which tells a trailer from a truncation
-    tags = getattr(image, "tag_v2", {})
-    if np.max(tags.get(_TIFF_BITS_PER_SAMPLE, 1)) > 8:
-        if tags.get(_TIFF_PLANAR_CONFIGURATION) != 2 or len(image.getbands()) == 1:
-            return _with_opencv(content)
-        import tifffile  # the other two scramble deep colour that is stored plane by plane
-
-        return tifffile.imread(io.BytesIO(content), key=0).transpose(1, 2, 0)
-    if image.format in ("PNG", "PPM") or (image.format == "JPEG2000" and image.mode == "RGB"):
-        return _with_opencv(content)
-    return _with_pillow(image)
+def _decode(image: ImageFile.ImageFile, file: BinaryIO) -> Picture:
+    exif, is_jpeg = image.info.get("exif"), image.format in ("JPEG", "MPO")
+    file.seek(0)
+    if is_jpeg:
+        pixels = decode_jpeg(file.read())
+    elif image.format in ("PNG", "PPM", "JPEG2000"):  # Pillow would cut their colour to 8 bits
+        pixels, exif = with_opencv(file.read())
+    else:
+        pixels = with_pillow(image)
+    return Picture(upright(pixels, _orientation(exif)), _stated_white(image), is_jpeg)
 
 
-def _with_opencv(content: bytes) -> np.ndarray:
-    pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH)
-    if pixels is None:
-        raise TfretinaError(DAMAGED)
-    return pixels
+def _stated_white(image: ImageFile.ImageFile) -> int | None:
+    """A PPM's highest value, which Pillow notes only where it is unusual."""
+    if image.format != "PPM" or not isinstance(arguments := image.tile[0].args, tuple) or image.mode == "F":
+        return None
+    widened_by_opencv = image.tile[0].codec_name == "ppm_plain" and arguments[-1] <= 255
+    return None if widened_by_opencv or arguments[-1] == 65535 else arguments[-1]
 
 
-def _with_pillow(image: Image.Image) -> np.ndarray:
-    ImageOps.exif_transpose(image, in_place=True)
-    return np.array(image if image.mode in ("RGB", "L", "I;16") else image.convert("RGB"))
+def _orientation(exif: bytes | None) -> int:
+    tags = Image.Exif()
+    with suppress(SyntaxError, struct.error):  # broken notes do not spoil the picture
+        tags.load(exif or b"")
+    return tags.get(ExifTags.Base.Orientation, 1)

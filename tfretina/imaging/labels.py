@@ -1,7 +1,9 @@
 """Reading labels, masks and probability maps, however they were saved."""
 
-import io
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 
@@ -9,125 +11,185 @@ import cv2
 import numpy as np
 
 from tfretina.errors import TfretinaError
+from tfretina.imaging.label_values import (
+    FEW_VALUES,
+    distinct_values,
+    full_scale,
+    holds_corners,
+    interpret,
+    listed,
+    middle,
+    with_ignored,
+)
+from tfretina.imaging.pixels import MASK_LIMIT, Picture, by_strips
 
 MASK_SUFFIXES = frozenset({".png", ".gif", ".tif", ".tiff", ".bmp", ".jpg", ".jpeg", ".ppm", ".pgm", ".pbm", ".webp"})
-_MOST_CLASS_LEVELS = 4
-_HIGHEST_CLASS = 15
 _GREY_TOLERANCE = 32
 _SAMPLED_PIXELS = 128 * 128
-
-
-def read_mask(path: str | PathLike[str]) -> np.ndarray:
-    """The (H, W) bool foreground of a picture file. See `decode_mask`."""
-    return _read(path, decode_mask)
+_NEIGHBOURS_READ = 4
+# By which channels are above half: 4 for red, 2 for green and 1 for blue.
+_COLOURS = ("black", "blue", "green", "cyan", "red", "magenta", "yellow", "white")
+_BLACK, _BLUE, _GREEN, _CYAN, _RED, _MAGENTA, _YELLOW, _WHITE = range(8)
 
 
 def read_label(path: str | PathLike[str], channels: int = 1) -> np.ndarray:
-    """A map as `tfretina.kinds.Kind` describes it. Two channels are red and blue; green is both, white unknown."""
-    if channels == 1:
-        return read_mask(path)
-    red, green, blue = np.moveaxis(_read(path, _decode)[..., :3] > 127, -1, 0)
-    white = red & green & blue
-    classes = np.dstack([(red | green) & ~white, (blue | green) & ~white])
-    if not white.any() or white.mean() > 0.5:
-        return classes
-    return np.where(white[..., None], np.float32("nan"), classes)
+    """A map as `tfretina.kinds.Kind` describes it: (H, W), or (H, W, 2) for arteries and veins.
+
+    It is bool, unless the file marks pixels to ignore or holds probabilities.
+
+    Raises:
+        TfretinaError: if the file is no label, or its meaning is uncertain. The message lists the values found.
+    """
+    with _naming(path):
+        picture = _decode(path)
+        _refuse_photo(picture.pixels)
+        return _one_class(picture) if channels == 1 else _arteries_and_veins(picture.pixels)
+
+
+def read_mask(path: str | PathLike[str]) -> np.ndarray:
+    """The (H, W) bool foreground of `read_label`. Ignored pixels are False."""
+    label = read_label(path)
+    return label if label.dtype == bool else label >= 0.5
 
 
 def read_probability(path: str | PathLike[str]) -> np.ndarray:
     """The (H, W) float32 map, 0 to 1, in a picture of 1, 8 or 16 bits or of floats."""
-    return _read(path, _decode_probability)
-
-
-def decode_mask(content: bytes) -> np.ndarray:
-    """Foreground is what is nearer the brightest level than the darkest or, in a map of classes, any class."""
-    pixels = _decode(content)
-    _refuse_photo(pixels)
-    return _foreground(_levels(pixels))
-
-
-def _foreground(levels: np.ndarray) -> np.ndarray:
-    if levels.dtype == bool:
-        return levels
-    if levels.dtype.kind == "f" and levels.max() <= 1:
-        return levels >= 0.5
-    darkest, brightest = levels.min().item(), levels.max().item()
-    if darkest == brightest:
-        return np.full(levels.shape, brightest == 1 or brightest > 127)
-    if brightest <= _HIGHEST_CLASS:
-        return levels > darkest
-    # Arteries, veins and crossings may each have a grey of their own.
-    if brightest - darkest > _HIGHEST_CLASS and _count_levels(levels) <= _MOST_CLASS_LEVELS:
-        return levels > darkest + _HIGHEST_CLASS
-    return levels > (darkest + brightest) // 2
-
-
-def _count_levels(levels: np.ndarray) -> int:
-    if levels.dtype != np.uint8:
-        return len(np.unique(levels))
-    return cv2.countNonZero(cv2.calcHist([levels], [0], None, [256], [0, 256]))
-
-
-def _decode_probability(content: bytes) -> np.ndarray:
-    pixels = _decode(content)
-    levels = _levels(pixels)
-    if pixels.ndim == 3 and cv2.absdiff(levels, cv2.min(pixels[..., 0], pixels[..., 2])).max() > _GREY_TOLERANCE:
-        if _count_levels(levels) > _MOST_CLASS_LEVELS:
-            raise TfretinaError("It is in colour, like a photo, overlay or heat map. Save the map in grey.")
-        levels = _foreground(levels)
-    if levels.dtype.kind == "f":
-        if not (levels.min() >= 0 and levels.max() <= 1):
+    with _naming(path):
+        picture = _decode(path)
+        grey = picture.pixels
+        if grey.ndim == 3:
+            if len(distinct_values(_brightest_channel(grey))) > FEW_VALUES:
+                raise TfretinaError("It is in colour, like a photo, overlay or heat map. Save the map in grey.")
+            return (_one_class(picture) >= 0.5).astype(np.float32)
+        if grey.min() < 0 or (grey.dtype.kind == "f" and not grey.max() <= 1):
             raise TfretinaError("Its values do not all lie between 0 and 1. Save probabilities, not logits.")
-        return levels
-    brightest = levels.max()
-    white = 1 if brightest <= 1 else 255 if levels.dtype == np.uint8 or brightest == 255 else 65535
-    return np.divide(levels, white, dtype=np.float32)
+        if grey.dtype.kind == "f" or (grey.max() == 1 and not picture.white and _lies_among_masks(Path(path))):
+            return grey.astype(np.float32)
+        return np.divide(grey, full_scale(grey, picture.white), dtype=np.float32)
 
 
-def _read(path: str | PathLike[str], decode: Callable[[bytes], np.ndarray]) -> np.ndarray:
+def _lies_among_masks(path: Path) -> bool:
+    """A mask of 0 and 1 holds the same values as a very faint map. The files beside it show which it is."""
+    others = (other for other in sorted(path.parent.iterdir()) if other.suffix == path.suffix and other != path)
+    has_masks = False
+    for other in islice(others, _NEIGHBOURS_READ):
+        with suppress(OSError, TfretinaError):
+            if (grey := _decode(other).pixels).ndim == 2:
+                values = distinct_values(grey)
+                if len(values) > 2:
+                    return False
+                has_masks |= values[-1] == 1
+    if not has_masks:
+        raise TfretinaError(
+            "It holds only the values 0 and 1, so it could be a mask or a map that is almost blank. "
+            "Save a mask as 0 and 255, or a map as a floating-point TIFF."
+        )
+    return True
+
+
+@contextmanager
+def _naming(path: str | PathLike[str]) -> Iterator[None]:
     try:
-        return decode(Path(path).read_bytes())
+        yield
     except (OSError, TfretinaError) as error:
         raise TfretinaError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
 
 
-def _decode(content: bytes) -> np.ndarray:
-    """Upright: (H, W), RGB or RGBA."""
-    from PIL import Image, ImageOps
+def _decode(path: str | PathLike[str]) -> Picture:
+    """Grey (H, W) at the file's own depth or, if the picture has colour, 8-bit RGB."""
+    from tfretina.imaging.decoding import decode_picture
 
-    try:
-        picture: Image.Image = Image.open(io.BytesIO(content))
-        picture.load()
-        ImageOps.exif_transpose(picture, in_place=True)
-    except Image.DecompressionBombError as error:
-        raise TfretinaError(f"The picture has over {2 * (Image.MAX_IMAGE_PIXELS or 0):,} pixels.") from error
-    except (OSError, ValueError, SyntaxError, EOFError) as error:
-        raise TfretinaError("The file is damaged or is not a picture.") from error
-    if picture.mode == "1":
-        return np.asarray(picture).view(np.uint8) > 0  # Pillow's True is the byte 255
-    if picture.mode != "P" and len(picture.getbands()) == 1:
-        return np.asarray(picture)
-    mode = "RGBA" if picture.has_transparency_data else "RGB"
-    return np.asarray(picture if picture.mode == mode else picture.convert(mode))
-
-
-def _levels(pixels: np.ndarray) -> np.ndarray:
-    """The brightest channel which, unlike grey, keeps pure red or blue vessels bright."""
+    with Path(path).open("rb") as file:
+        picture = decode_picture(file, MASK_LIMIT)
+    pixels = _without_alpha(picture.pixels)
     if pixels.ndim == 2:
+        return replace(picture, pixels=pixels)
+    grey = _brightest_channel(pixels)
+    colourfulness = by_strips(lambda strip: _brightest_channel(strip) - np.minimum.reduce(cv2.split(strip)), pixels)
+    if colourfulness.max() <= _GREY_TOLERANCE / 255 * grey.max():
+        return replace(picture, pixels=grey)
+    if pixels.dtype != np.uint8 or grey.max() < 128:
+        pixels = cv2.convertScaleAbs(pixels, alpha=255 / grey.max().item())
+    return replace(picture, pixels=pixels, white=None)
+
+
+def _without_alpha(pixels: np.ndarray) -> np.ndarray:
+    """The picture on a black ground or, if it was drawn in black, its opacity."""
+    if pixels.ndim == 2 or pixels.shape[2] == 3:
         return pixels
-    red, green, blue, *alpha = cv2.split(pixels)
-    levels = cv2.max(cv2.max(red, green), blue)
-    if alpha and alpha[0].min() < alpha[0].max():
-        drawn_in_black = not cv2.min(levels, alpha[0]).any() and alpha[0].mean() < 128
-        return alpha[0] if drawn_in_black else cv2.multiply(levels, alpha[0], scale=1 / 255)
-    return levels
+    colours, alpha = np.ascontiguousarray(pixels[..., :3]), np.ascontiguousarray(pixels[..., 3])
+    opaque = alpha.max().item()
+    if alpha.min() == opaque:
+        return colours
+    shown = cv2.multiply(colours, cv2.merge([alpha] * 3), scale=1 / opaque)
+    return alpha if not shown.any() and alpha.mean() < opaque / 2 else shown
+
+
+def _brightest_channel(rgb: np.ndarray) -> np.ndarray:
+    """Unlike grey, it keeps pure red or blue vessels bright."""
+    return np.maximum(np.maximum(rgb[..., 0], rgb[..., 1]), rgb[..., 2])
+
+
+def _one_class(picture: Picture) -> np.ndarray:
+    pixels = picture.pixels
+    if pixels.ndim == 2:
+        return interpret(pixels, picture.white, may_be_soft=not picture.is_jpeg)
+    colours, shares = _colours(pixels)
+    if _has_white_ground(colours, shares):
+        return (colours != _WHITE) & (colours != _BLACK)
+    label = interpret(_brightest_channel(pixels), may_be_soft=False)
+    if label.all() or (shares[_BLACK + 1 : _WHITE].sum() > 1e-3 and holds_corners(label == 1) and shares[_WHITE]):
+        raise _uncertain_colours(shares, "the background is neither plain black nor plain white")
+    return label
+
+
+def _arteries_and_veins(pixels: np.ndarray) -> np.ndarray:
+    advice = "Paint arteries red, veins blue and crossings green."
+    if pixels.ndim == 2:
+        raise TfretinaError(f"It has no colour, only the greys {listed(distinct_values(pixels))}. {advice}")
+    colours, shares = _colours(pixels)
+    # Blends of red, blue and green occur where they meet. As classes of their own they follow another convention.
+    blends, pure = shares[[_CYAN, _MAGENTA, _YELLOW]].sum(), shares[[_RED, _BLUE]].sum()
+    if blends >= 0.25 * pure or shares[_BLACK + 1 : _WHITE].sum() > 0.5:
+        raise TfretinaError(f"It holds the colours {_listed_colours(shares)}. {advice}")
+    is_artery_and_vein = np.zeros((len(_COLOURS), 2), bool)
+    is_artery_and_vein[[_RED, _GREEN, _MAGENTA, _YELLOW], 0] = True
+    is_artery_and_vein[[_BLUE, _GREEN, _MAGENTA, _CYAN], 1] = True
+    classes = by_strips(lambda strip: is_artery_and_vein.take(strip, axis=0), colours)
+    if not shares[_WHITE] or _has_white_ground(colours, shares):
+        return classes
+    return with_ignored(classes, colours == _WHITE)
+
+
+def _colours(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each pixel's place in `_COLOURS`, and each colour's share of the picture."""
+    colours = by_strips(lambda strip: cv2.transform(strip >> 7, np.array([[4.0, 2, 1]])), rgb)
+    return colours, cv2.calcHist([colours], [0], None, [8], [0, 8]).ravel() / colours.size
+
+
+def _has_white_ground(colours: np.ndarray, shares: np.ndarray) -> bool:
+    """Black may still surround it. A white mask with a speck of colour has none."""
+    coloured = shares[_BLACK + 1 : _WHITE].sum()
+    if coloured < 1e-3 or shares[_WHITE] < 0.25 or (middle(colours) == _BLACK).mean() > 0.4:
+        return False
+    if (middle(colours) == _BLACK).mean() > 0.1 * coloured:
+        raise _uncertain_colours(shares, "black on a white ground could be either the label or the background")
+    return True
+
+
+def _uncertain_colours(shares: np.ndarray, doubt: str) -> TfretinaError:
+    return TfretinaError(f"It holds the colours {_listed_colours(shares)}, and {doubt}. Give the label on black.")
+
+
+def _listed_colours(shares: np.ndarray) -> str:
+    return ", ".join(f"{name} ({share:.1%})" for name, share in zip(_COLOURS, shares, strict=True) if share)
 
 
 def _refuse_photo(pixels: np.ndarray) -> None:
     """Even as a JPEG, a mask lies mostly at the two ends of its range. A photo lies between them."""
     step = max(1, round((pixels.shape[0] * pixels.shape[1] / _SAMPLED_PIXELS) ** 0.5))
-    sample = np.atleast_3d(pixels)[::step, ::step, :3].astype(np.float32)
+    sample = np.atleast_3d(pixels)[::step, ::step].astype(np.float32)
     sample -= sample.min(axis=(0, 1))
     between = (sample > 0.1 * sample.max()) & (sample < 0.9 * sample.max())
-    if between.mean(axis=(0, 1)).max() > 0.4 and len(np.unique(sample)) > 3 * _MOST_CLASS_LEVELS:
+    if between.mean(axis=(0, 1)).max() > 0.4 and len(np.unique(sample)) > 3 * FEW_VALUES:
         raise TfretinaError("It is a photo, not a mask. Give white vessels on black.")

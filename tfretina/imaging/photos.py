@@ -1,16 +1,18 @@
 """Reading a photo, however it was saved, as upright 8-bit RGB."""
 
 import importlib.util
+import io
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
 from tfretina.errors import TfretinaError
-from tfretina.imaging.pixels import as_rgb
+from tfretina.imaging.pixels import PHOTO_LIMIT, as_rgb
 
-__all__ = ["PHOTO_SUFFIXES", "Photo", "as_rgb", "decode_photo", "read_photo", "sample_photo_path"]
+__all__ = ["PHOTO_SUFFIXES", "Photo", "as_rgb", "decode_photo", "picture_size", "read_photo", "sample_photo_path"]
 
 PHOTO_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".gif", ".ppm", ".pgm", ".pnm"}
@@ -39,6 +41,7 @@ class Photo:
     laterality: str | None = None
     """`L`, `R` or `B` for both, where the file says."""
     microns_per_pixel: float | None = None
+    """As the file states it, which may be a placeholder."""
 
 
 def read_photo(path: str | os.PathLike[str]) -> Photo:
@@ -51,7 +54,8 @@ def read_photo(path: str | os.PathLike[str]) -> Photo:
             raise TfretinaError(f"The file is too large: the limit is {MAX_FILE_MEGABYTES} MB. Scale it down.")
         if not path.is_file():
             raise TfretinaError("It is a folder that cannot be searched, or not an ordinary file.")
-        return decode_photo(path.read_bytes())
+        with path.open("rb") as file:
+            return _decode(file)
     except OSError as error:
         raise UnreadablePhotoError(path, f"{error.strerror}.") from error
     except TfretinaError as error:
@@ -59,17 +63,44 @@ def read_photo(path: str | os.PathLike[str]) -> Photo:
 
 
 def decode_photo(content: bytes) -> Photo:
+    return _decode(io.BytesIO(content))
+
+
+def picture_size(path: str | os.PathLike[str]) -> tuple[int, int] | None:
+    """The upright width and height of a photo or a mask, from its header alone. None if they cannot be read."""
+    if not Path(path).is_file():
+        return None
+    try:
+        with Path(path).open("rb") as file:
+            if _is_dicom(_start(file)):
+                from tfretina.imaging.dicom import dicom_size
+
+                return dicom_size(file)
+            from tfretina.imaging.decoding import header_size
+
+            return header_size(file)
+    except Exception:  # each library fails in ways of its own, and reading the file will give the reason
+        return None
+
+
+def _decode(file: BinaryIO) -> Photo:
     # Imported on use: pydicom alone would double the start-up time.
-    if not content:
+    if not (start := _start(file)):
         raise TfretinaError("The file is empty. Copy or export it again.")
-    if _is_dicom(content):
+    if _is_dicom(start):
         from tfretina.imaging.dicom import decode_dicom
 
-        pixels, laterality, microns_per_pixel = decode_dicom(content)
-        return Photo(as_rgb(pixels), laterality, microns_per_pixel)
-    from tfretina.imaging.decoding import decode_pixels
+        return Photo(*decode_dicom(file))
+    from tfretina.imaging.decoding import decode_picture
 
-    return Photo(as_rgb(decode_pixels(content)))
+    picture = decode_picture(file, PHOTO_LIMIT)
+    return Photo(as_rgb(picture.pixels, picture.white))
+
+
+def _start(file: BinaryIO) -> bytes:
+    start = file.read(132)
+    file.seek(0)
+    return start
 
 
 def may_be_photo(path: Path) -> bool:
@@ -78,7 +109,7 @@ def may_be_photo(path: Path) -> bool:
         return False
     try:
         with path.open("rb") as file:
-            start = file.read(132)
+            start = _start(file)
     except OSError:
         return not path.suffix
     return _is_dicom(start) or (not path.suffix and start.startswith((b"\xff\xd8\xff", b"\x89PNG", b"II*\0")))

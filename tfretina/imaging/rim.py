@@ -46,10 +46,16 @@ class Ellipse:
     def radius(self) -> float:
         return float(self.axes[0, 0] + self.axes[1, 1]) / 2
 
+    @property
+    def is_flat(self) -> bool:
+        """Fitted to straight edges, an ellipse collapses or turns inside out."""
+        shorter, longer = np.linalg.eigvalsh(self.axes)
+        return bool(shorter < max(1, 0.1 * longer))
+
     def points_and_normals(self, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         (xx, xy), (_, yy) = self.axes
         normals = directions @ [[yy, -xy], [-xy, xx]]
-        return self.centre + directions @ self.axes, normals / np.hypot(*normals.T)[:, None]
+        return self.centre + directions @ self.axes, normals / np.hypot(*normals.T).clip(1e-9)[:, None]
 
 
 @dataclass(frozen=True)
@@ -80,6 +86,8 @@ def find_rim(rgb: np.ndarray) -> np.ndarray | None:
         if ellipse.radius < 5 * scale:
             continue
         ellipse, close = _settle(rgb, ellipse)
+        if ellipse.is_flat:
+            continue
         support = close.on_edge.sum() / max(close.in_frame.sum(), 12)
         if support > max(best_support, 0.3) and _has_surround(wide, strict=not _is_large(ellipse, rgb)):
             best, best_support = ellipse, support
@@ -104,7 +112,8 @@ def _blurred_rim(rgb: np.ndarray, thumbnail: np.ndarray, scale: float) -> Ellips
         ellipse = _guess_ellipse(thumbnail, threshold, scale)
         if ellipse and _is_large(ellipse, rgb):
             ellipse, probes = _refine(rgb, ellipse, 0.8 * scale)
-            if probes.on_edge.sum() > max(0.6 * probes.in_frame.sum(), 12) and _has_surround(probes, strict=True):
+            is_seen = not ellipse.is_flat and probes.on_edge.sum() > max(0.6 * probes.in_frame.sum(), 12)
+            if is_seen and _has_surround(probes, strict=True):
                 return ellipse
     return None
 
