@@ -5,6 +5,7 @@ from pathlib import Path
 import cv2
 import imagecodecs
 import numpy as np
+import pydicom
 import pytest
 import tifffile
 from hypothesis import given, settings
@@ -13,6 +14,7 @@ from pictures import PATIENT, dicom, fundus, gradient, with_opencv, with_pillow,
 from PIL import Image
 from pydicom import uid
 from pydicom.pixels import convert_color_space
+from pydicom.pixels.encoders import RLELosslessEncoder
 
 from tfretina import TfretinaError
 from tfretina.imaging.photos import as_rgb, decode_photo, picture_size, read_photo
@@ -53,6 +55,10 @@ def lossless_jpeg(pixels, bits):
     return bytes(imagecodecs.jpeg8_encode(pixels, lossless=True, bitspersample=bits, **colours))
 
 
+def rle(rgb):
+    return RLELosslessEncoder.encode(pydicom.dcmread(io.BytesIO(dicom(rgb))))
+
+
 def compressed(pixels, syntax, frame, bits=8, colours=None):
     colours = colours or ("RGB" if pixels.ndim == 3 else "MONOCHROME2")
     return dicom(pixels, colours, syntax, bytes(frame), BitsStored=bits, HighBit=bits - 1)
@@ -90,6 +96,7 @@ EXACT = {
     "preview before 16 bits": lambda: tiff_pages([RGB], DEEP),
     "dicom jpeg-ls": lambda: compressed(RGB, uid.JPEGLSLossless, imagecodecs.jpegls_encode(RGB)),
     "dicom lossless jpeg": lambda: compressed(RGB, uid.JPEGLosslessSV1, lossless_jpeg(RGB, 8)),
+    "dicom rle": lambda: compressed(RGB, uid.RLELossless, rle(RGB)),
     "dicom secondary capture": lambda: dicom(RGB, Modality="OT", SOPClassUID=uid.SecondaryCaptureImageStorage),
     "dicom before the dye": lambda: dicom(
         RGB, ImageType=["ORIGINAL", "PRIMARY", "", "COLOR"], ContrastBolusAgent="ICG"
@@ -137,6 +144,7 @@ GREYS = {
     **{name: lambda name=name: with_pillow(GREY, name) for name in ["PNG", "TIFF", "PPM", "JPEG2000"]},
     "alpha": lambda: with_pillow(Image.fromarray(GREY).convert("LA"), "PNG"),
     "12 in 16": lambda: with_opencv(GREY * np.uint16(16), ".tif"),
+    "alpha jpeg 2000": lambda: with_pillow(Image.fromarray(GREY).convert("LA"), "JPEG2000"),
     "white is zero": lambda: with_tifffile(255 - GREY, photometric="miniswhite"),
     "white is zero 16": lambda: with_tifffile(65535 - GREY * np.uint16(257), photometric="miniswhite", byteorder=">"),
     "white is zero 12 in 16": lambda: with_tifffile(4095 - GREY_12, photometric="miniswhite"),
@@ -193,13 +201,15 @@ STORED_FOR_ORIENTATION = {
 }
 
 
-@pytest.mark.parametrize("format", ["JPEG", "PNG", "TIFF", "WEBP", "16-bit TIFF", "planar TIFF"])
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "TIFF", "WEBP", "16-bit TIFF", "16-bit LZW TIFF", "planar TIFF"])
 @pytest.mark.parametrize("orientation", STORED_FOR_ORIENTATION)
 def test_exif_orientation(tmp_path, format, orientation):
     stored = np.ascontiguousarray(STORED_FOR_ORIENTATION[orientation](gradient()))
     exif, tags = turned_by(orientation), [(274, "H", 1, orientation)]
     if format == "16-bit TIFF":
         content = with_tifffile(stored * np.uint16(257), photometric="rgb", extratags=tags)
+    elif format == "16-bit LZW TIFF":
+        content = with_tifffile(stored * np.uint16(257), photometric="rgb", extratags=tags, compression="lzw")
     elif format == "planar TIFF":
         content = planar(stored * np.uint16(257), extratags=tags)
     else:

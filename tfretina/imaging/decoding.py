@@ -94,8 +94,8 @@ def _decode(image: ImageFile.ImageFile, file: BinaryIO) -> Picture:
     file.seek(0)
     if is_jpeg:
         pixels = decode_jpeg(file.read())
-    elif image.format in ("PNG", "PPM", "JPEG2000"):  # Pillow would cut their colour to 8 bits
-        pixels, exif = with_opencv(file.read())
+    elif image.format in ("PNG", "PPM", "JPEG2000") and (image.format, image.mode) != ("JPEG2000", "LA"):
+        pixels, exif = with_opencv(file.read())  # Pillow would cut colour to 8 bits
     else:
         pixels = with_pillow(image)
     return Picture(upright(pixels, _orientation(exif)), _stated_white(image), is_jpeg)

@@ -37,6 +37,14 @@ _OCT_CLASSES = {
 }
 _DYES = {"FA", "ICG"}
 _LOSSY_JPEG = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit)
+# Named, since pydicom prefers GDCM where it is installed, and GDCM can end the process on a damaged header.
+_PLUGINS = {
+    uid.RLELossless: "pydicom",
+    uid.JPEGLSLossless: "pyjpegls",
+    uid.JPEGLSNearLossless: "pyjpegls",
+    uid.JPEG2000Lossless: "pillow",
+    uid.JPEG2000: "pillow",
+}
 
 
 def decode_dicom(file: BinaryIO) -> tuple[np.ndarray, str | None, float | None]:
@@ -113,21 +121,23 @@ def _rgb(dataset: pydicom.Dataset) -> np.ndarray:
 def _stored_pixels(dataset: pydicom.Dataset) -> np.ndarray:
     """As the tags describe them, except that lossy JPEG comes as RGB. EXIF in a frame means nothing to DICOM."""
     syntax = dataset.file_meta.TransferSyntaxUID
-    # pydicom's decoders for these two miss damage, fail on some depths, or end the process on a bad header.
     if syntax in uid.JPEGTransferSyntaxes:
         return _jpeg(dataset)
-    if syntax in uid.JPEG2000TransferSyntaxes and not dataset.PixelRepresentation:
-        return with_opencv(_frame(dataset))[0]
-    if syntax in uid.JPEGLSTransferSyntaxes:
-        if "pyjpegls" not in get_decoder(syntax).available_plugins:
-            raise missing_library("pyjpegls")
-        return pixel_array(dataset, raw=True, decoding_plugin="pyjpegls")
-    if syntax.is_compressed and syntax not in (uid.RLELossless, uid.JPEG2000, uid.JPEG2000Lossless):
+    if syntax in uid.JPEG2000TransferSyntaxes:
+        frame = _frame(dataset)
+        if syntax not in _PLUGINS or (dataset.SamplesPerPixel > 1 and dataset.BitsStored > 8):
+            return with_opencv(frame)[0]  # pydicom's plugin reads neither deep colour nor the high-throughput kind
+    if not syntax.is_compressed:
+        return pixel_array(dataset, raw=True)
+    if syntax not in _PLUGINS:
         raise TfretinaError("The DICOM file's compression is not supported. Export it uncompressed or as JPEG 2000.")
-    return pixel_array(dataset, raw=True)
+    if _PLUGINS[syntax] not in get_decoder(syntax).available_plugins:
+        raise missing_library(_PLUGINS[syntax])
+    return pixel_array(dataset, raw=True, decoding_plugin=_PLUGINS[syntax])
 
 
 def _jpeg(dataset: pydicom.Dataset) -> np.ndarray:
+    """pydicom's plugin neither notices damage nor reads the lossless and the deep kinds."""
     frame = _frame(dataset)
     if dataset.BitsStored > 8:
         import imagecodecs

@@ -93,7 +93,8 @@ def _peak(pixels: np.ndarray) -> float:
     step = max(1, max(pixels.shape) // 512)
     sample = np.atleast_3d(pixels[::step, ::step]).astype(np.float32)
     sample[sample == 65535] = 0
-    return float(np.quantile(cv2.erode(np.maximum.reduce(list(np.moveaxis(sample, 2, 0))), None), 0.999))
+    brightest = np.maximum.reduce(list(np.moveaxis(sample, 2, 0)))
+    return float(np.quantile(cv2.erode(brightest, np.ones((3, 3), np.uint8)), 0.999))
 
 
 def inverted(picture: Picture) -> Picture:

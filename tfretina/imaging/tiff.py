@@ -32,24 +32,26 @@ def decode_tiff(file: BinaryIO, limit: SizeLimit) -> Picture:
         image.seek(index)
         return Picture(with_pillow(image))
     file.seek(0)
-    if page.get(Tag.PlanarConfiguration) == 2 and page.get(Tag.SamplesPerPixel, 1) > 1:
-        pixels = upright(_planes(file, index), page.get(Tag.Orientation, 1))
+    # Pillow would cut colour to 8 bits. OpenCV scrambles planes and takes thrice the memory, but needs no more codecs.
+    is_planar = page.get(Tag.PlanarConfiguration) == 2 and page.get(Tag.SamplesPerPixel, 1) > 1
+    if is_planar or (page.get(Tag.Compression, 1) == 1 and bits % 8 == 0):
+        pixels = upright(_with_tifffile(file, index, is_planar), page.get(Tag.Orientation, 1))
         white = (1 << int(bits)) - 1 if bits < 16 else _stated_white(page)
-    else:  # Pillow would cut colour to 8 bits
+    else:
         pages = cv2.imdecodemulti(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_UNCHANGED, range=(index, index + 1))
         pixels = from_opencv(next(iter(pages[1]), None))
         white = 65535 if bits < 16 else _stated_white(page)  # OpenCV widens 10 to 14 bits
     return inverted(Picture(pixels, white)) if colours == _WHITE_IS_ZERO else Picture(pixels, white)
 
 
-def _planes(file: BinaryIO, index: int) -> np.ndarray:
-    """OpenCV scrambles deep colour that is stored plane by plane."""
+def _with_tifffile(file: BinaryIO, index: int, is_planar: bool) -> np.ndarray:
     import tifffile
 
-    page = tifffile.TiffFile(file).pages[index].keyframe
+    page = tifffile.TiffFile(file).pages[index].aspage()
     if page.compression not in tifffile.TIFF.DECOMPRESSORS:
         raise missing_library("imagecodecs")
-    return cv2.merge(list(page.asarray()))
+    pixels = cv2.merge(list(page.asarray())) if is_planar else np.atleast_3d(page.asarray())
+    return np.ascontiguousarray(pixels[..., :4] if pixels.shape[2] > 2 else pixels[..., 0])
 
 
 def _stated_white(page: Page) -> int | None:
