@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+import tfretina
 from tfretina.cli import COMMANDS
 
 ROOT = Path(__file__).parents[1]
@@ -15,17 +16,30 @@ HEAVY = {"tensorflow", "keras", "tensorflow_datasets", "sklearn", "jax"}
 MAY_IMPORT = {
     "imaging": set(),
     "report": set(),
-    "models": {"keras"},
     "inference": {"imaging"},
-    # `open_dataset` hands a set's name to its builder, which in turn yields this package's examples.
-    "data": {"imaging", "datasets_tfds"},
+    "models": {"inference", "keras"},
+    "data": {"imaging"},
     "datasets_tfds": {"imaging", "data", "tensorflow_datasets", "tensorflow"},
     "morphometry": {"imaging", "data"},
-    "evaluation": {"imaging", "data", "inference"},
-    "cohort": {"imaging", "inference", "morphometry", "report"},
-    "export": {"imaging", "data", "inference", "models", "keras", "tensorflow"},
-    "training": {"imaging", "data", "inference", "evaluation", "models", "export", "keras", "tensorflow", "jax"},
+    "analysis": {"imaging", "inference", "morphometry"},
+    "evaluation": {"imaging", "data", "datasets", "inference", "analysis", "sklearn"},
+    "cohort": {"imaging", "analysis", "morphometry", "report"},
+    "export": {"imaging", "data", "datasets", "inference", "models", "keras", "tensorflow"},
+    "training": {
+        "imaging",
+        "data",
+        "datasets",
+        "inference",
+        "evaluation",
+        "models",
+        "export",
+        "keras",
+        "tensorflow",
+        "jax",
+    },
 }
+ALIASES = {ROOT / "tfretina/data/sources.py"}
+"""Documented import paths, which nothing in the package uses."""
 
 
 def imported_parts(file):
@@ -39,9 +53,11 @@ def imported_parts(file):
 @pytest.mark.parametrize("part", MAY_IMPORT)
 def test_imports_run_one_way(part):
     files = [*(ROOT / part).rglob("*.py"), *(ROOT / "tfretina" / part).rglob("*.py")]
-    forbidden = {*MAY_IMPORT, *HEAVY, "cli", "click"} - MAY_IMPORT[part] - {part}
+    forbidden = {*MAY_IMPORT, *HEAVY, "datasets", "cli", "click"} - MAY_IMPORT[part] - {part}
     assert files
-    assert [(file.name, name) for file in files for name in imported_parts(file) if name in forbidden] == []
+    assert [
+        (file.name, name) for file in set(files) - ALIASES for name in imported_parts(file) if name in forbidden
+    ] == []
 
 
 def imported_by(*arguments, cwd):
@@ -68,3 +84,16 @@ def test_setup_cfg_lists_every_package():
     folders = [file.parent for top in ("tfretina", "export", "datasets_tfds") for file in ROOT.glob(f"{top}/**/*.py")]
     found = {".".join(folder.relative_to(ROOT).parts).removeprefix("tfretina.") for folder in folders}
     assert {name.removeprefix("tfretina.") for name in config["options"]["packages"].split()} == found
+
+
+def test_the_public_names_import_from_the_root():
+    assert all(getattr(tfretina, name).__name__ == name for name in tfretina.__all__)
+
+
+def test_a_native_crash_shows_its_message_and_a_clean_run_shows_nothing():
+    start = "from tfretina.cli.quiet import silence_libraries as s; s(); import os; os.write(2, b'Check failed');"
+    clean, crashed = (
+        subprocess.run([sys.executable, "-c", start + end], capture_output=True, text=True, env={}).stderr
+        for end in ("raise SystemExit(1)", "os.abort()")
+    )
+    assert (clean, "Check failed" in crashed, "Aborted" in crashed) == ("", True, True)

@@ -15,6 +15,8 @@ from tfretina.imaging.photos import sample_photo_path
 
 ROOT = Path(__file__).parents[1]
 README = (ROOT / "README.md").read_text()
+GREETING = "INFO: Created TensorFlow Lite XNNPACK delegate for CPU.\n"
+"""LiteRT has no switch for it, and only the commands may redirect standard error."""
 
 
 @pytest.fixture(scope="module")
@@ -34,12 +36,12 @@ def test_the_wheel_has_one_top_level_name(unpacked_wheel):
 
 
 def test_the_readme_runs_quietly(unpacked_wheel, tmp_path):
-    def python(*arguments):
+    def python(*arguments, stderr=""):
         environment = {**os.environ, "PYTHONPATH": str(unpacked_wheel)}
         run = subprocess.run(
             [sys.executable, *arguments], cwd=tmp_path, env=environment, capture_output=True, text=True
         )
-        assert (run.returncode, run.stderr) == (0, ""), arguments
+        assert (run.returncode, run.stderr) == (0, stderr), arguments
         return run.stdout
 
     assert python("-c", "import tfretina.export as e; print(e.__file__)").startswith(str(unpacked_wheel))
@@ -52,7 +54,7 @@ def test_the_readme_runs_quietly(unpacked_wheel, tmp_path):
         shorter = ["--steps", "30"] if command.startswith("fit") else []
         python("-m", "tfretina", *shlex.split(command, comments=True), *shorter)
     assert (tmp_path / "edge/model.tflite").exists()
-    python("-c", re.search(r"```python\n(.*?)```", README, re.DOTALL)[1])
+    python("-c", re.search(r"```python\n(.*?)```", README, re.DOTALL)[1], stderr=GREETING)
 
 
 def test_links_between_pages_lead_somewhere():

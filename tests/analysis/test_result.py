@@ -71,3 +71,10 @@ def test_an_impossible_spacing_gives_way(segmenter):
 def test_which_scales_are_possible(width, given, stated, is_whole, chosen, warnings):
     scale, said = choose_scale(width, given, stated, is_whole=is_whole)
     assert (scale, len(said)) == (chosen, warnings)
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_colour_panel_beside_a_grey_one_is_refused(axis):
+    colour = generate(3, 400).image
+    panels = np.concatenate([colour, np.repeat(generate(4, 400).image[..., 1:2], 3, axis=2)], axis)
+    assert "several pictures" in Segmenter.load().segment(panels).refusal

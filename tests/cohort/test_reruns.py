@@ -1,7 +1,6 @@
 """A run changes only the rows of the photos that it is given, and a photo has changed only if its content has."""
 
 import shutil
-import struct
 from pathlib import Path
 
 import pytest
@@ -114,10 +113,10 @@ def test_a_new_version_keeps_the_rows_and_says_so(before, monkeypatch):
 
 
 def test_a_damaged_model_moves_nothing():
-    shutil.copytree(open_model().tflite.parent, "model")
-    put({"model/model.tflite": open_model().tflite.read_bytes()[:100_000]})
+    shutil.copytree(open_model().tflite_file().parent, "model")
+    put({"model/model.tflite": open_model().tflite_file().read_bytes()[:100_000]})
     files = snapshot("out")
-    with pytest.raises((TfretinaError, struct.error)):
+    with pytest.raises(TfretinaError):
         predict_cohort("in", "out", model="model")
     assert (predict_cohort("in", "out").reused, snapshot("out")) == (2, files)
 

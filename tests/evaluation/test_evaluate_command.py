@@ -146,6 +146,19 @@ def test_a_predict_folder_scores_like_its_model(generated, saved):
     assert bool(scores["warnings"]) == (saved == "mask")
 
 
+def test_two_models_are_both_scored_named_and_compared(generated, version_1):
+    options = ("--dataset", "generated", "--model", "finished_run", "--model", "fundus")
+    output = run("evaluate", *options, "-o", "both").output
+    scores = json.loads((version_1 / "both/scores.json").read_text())
+    first, second = scores["models"]
+    assert second == scores_of("--dataset", "generated", "--model", "fundus")
+    assert scores["comparison"]["dice"]["difference"] == pytest.approx(second["fov"]["dice"] - first["fov"]["dice"])
+    assert all(text in output for text in ("Model A    finished_run", "Model B    fundus", "B less A"))
+    assert json.loads((version_1 / "both/A/scores.json").read_text()) == first
+    assert "another evaluation" in run("evaluate", "--dataset", "generated", "-o", "both").output
+    assert run("evaluate", *options, "--model", "bscn").exit_code == 2
+
+
 RIGHT_ANSWERS = {
     ("drive/test.zip", "test/2nd_manual"): {
         "fov": [0.7891, 0.7746, 0.9725, 0.9473, 0.8040, 0.7591],

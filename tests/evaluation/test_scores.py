@@ -169,11 +169,28 @@ def test_the_second_observer_is_scored_like_a_mask_and_a_gap_is_said():
 )
 def test_training_images_are_recognised(name, ids, pixels_of, expected):
     fingerprints = [fake_example(id_).fingerprint for id_ in pixels_of]
-    card = ModelCard("mobile", 64, 64, training_sets=[TrainingSet(name, "", ids, fingerprints, [])])
-    scores = evaluate(dataset_of([fake_example(id_) for id_ in "ab"], "stare"), noisy_map, card=card).scores
+    card = ModelCard("mobile", 64, 64, training_sets=[TrainingSet(name, "", ids, fingerprints, [], is_public=True)])
+    dataset = replace(dataset_of([fake_example(id_) for id_ in "ab"], "stare"), is_public=True)
+    scores = evaluate(dataset, noisy_map, card=card).scores
     assert scores["protocol"]["trained_on"] == expected
     assert [image["id"] for image in scores["per_image"] if image["trained_on"]] == expected
     assert any("trained on" in warning for warning in scores["warnings"]) == bool(expected)
+
+
+def test_two_unrelated_folders_of_one_name_are_told_apart():
+    card = ModelCard("mobile", 64, 64, training_sets=[TrainingSet("data", "", ["a"], ["f00d"], [])])
+    assert (
+        evaluate(dataset_of([fake_example("a")], "data"), noisy_map, card=card).scores["protocol"]["trained_on"] == []
+    )
+
+
+def test_ignored_pixels_are_left_out_of_every_score():
+    example = fake_example("a")
+    label = example.vessels.astype(np.float32)
+    label[:, :40] = np.nan
+    wrong_where_ignored = np.where(np.isnan(label), ~example.vessels, example.vessels)
+    scores = evaluate(dataset_of([replace(example, labels={"vessels": label})]), lambda _: wrong_where_ignored).scores
+    assert set(scores["fov"].values()) == set(scores["image"].values()) == {1}
 
 
 @pytest.mark.parametrize("change", [lambda p: p * 255, lambda p: p - 1, lambda p: p * np.nan, lambda p: p[1:]])

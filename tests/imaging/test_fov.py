@@ -200,3 +200,8 @@ def test_every_real_photo(real_data, archives, photos, mask_archives, masks, cou
     ]
     assert len(scores) == count
     assert min(scores) > 0.97
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (2, 3000), (3000, 1), (5, 900), (47, 30_000)])
+def test_a_strip_has_a_field(shape):
+    assert find_fov(np.random.default_rng(0).integers(256, size=(*shape, 3), dtype=np.uint8)).mask.any()

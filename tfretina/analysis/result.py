@@ -137,8 +137,7 @@ class Segmentation:
     @lazy
     def _seen_field(self) -> FieldOfView:
         # A given mask does not say whether the camera's rim shows.
-        is_given = self.field.given_mask is not None and min(self.field.shape) >= screening.SMALLEST_SIDE
-        return find_fov(self.photo.rgb) if is_given else self.field
+        return self.field if self.field.given_mask is None else find_fov(self.photo.rgb)
 
     @lazy
     def _has_tree(self) -> bool:

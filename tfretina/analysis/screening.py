@@ -10,6 +10,7 @@ import numpy as np
 from tfretina.analysis.quality import View
 from tfretina.imaging.fov import FieldOfView
 from tfretina.imaging.frame import resize
+from tfretina.imaging.rim import find_rim
 
 SMALLEST_SIDE = 48
 
@@ -19,9 +20,14 @@ def is_blank(view: View) -> bool:
 
 
 def has_other_fields(rgb: np.ndarray, field: FieldOfView) -> bool:
-    """Whether much of the field's colour lies outside it, as in a stereo pair or a printed report."""
+    """Whether another rim, or much of the field's colour, lies outside it, as in a stereo pair or a printed report."""
     if cv2.contourArea(field.outline) > 0.45 * rgb[..., 0].size:
         return False
+    left, top, right, bottom = field.box
+    for beside in (rgb[:top], rgb[bottom:], rgb[:, :left], rgb[:, right:]):
+        rim = find_rim(np.ascontiguousarray(beside)) if min(beside.shape[:2]) > field.diameter / 2 else None
+        if rim is not None and np.ptp(rim, axis=0).max() > field.diameter / 2:
+            return True
     stride = max(rgb.shape) // 128 + 1
     colours, inside = rgb[::stride, ::stride].astype(np.float32), field.mask[::stride, ::stride]
     if not inside.any():

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from tfretina.analysis.result import Segmentation
-from tfretina.analysis.screening import SMALLEST_SIDE
 from tfretina.errors import TfretinaError
 from tfretina.imaging.fov import FieldOfView, find_fov
 from tfretina.imaging.photos import Photo, as_rgb, read_photo
@@ -90,8 +89,7 @@ class Segmenter:
 
 def _field_of(rgb: np.ndarray, fov: np.ndarray | FieldOfView | None) -> FieldOfView:
     if fov is None:
-        is_tiny = min(rgb.shape[:2]) < SMALLEST_SIDE
-        return FieldOfView.from_mask(np.ones(rgb.shape[:2], bool)) if is_tiny else find_fov(rgb)
+        return find_fov(rgb)
     shape = fov.shape if isinstance(fov, FieldOfView) else np.shape(fov)
     if shape != rgb.shape[:2]:
         raise TfretinaError(

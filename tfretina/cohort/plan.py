@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
-import numpy as np
-
 from tfretina import __version__
 from tfretina.analysis import Segmenter
 from tfretina.cohort.folder import OutputFolder, file_of
@@ -21,12 +19,8 @@ def made_with(segmenter: Segmenter, settings: Settings) -> str:
     return f"{segmenter.digest} {settings.flips} {settings.screen} {settings.microns_per_pixel or 0:g}"
 
 
-def set_aside_other_settings(ledger: Ledger, folder: OutputFolder, segmenter: Segmenter, settings: Settings) -> int:
+def set_aside_other_settings(ledger: Ledger, folder: OutputFolder, current: str) -> int:
     """Set aside what another model or other settings made. Returns the number of rows that go."""
-    current = made_with(segmenter, settings)
-    if all(record.made_with == current for record in ledger):
-        return 0
-    segmenter.segment(np.zeros((64, 64, 3), np.uint8))  # a damaged model must fail before anything moves
     rows = 0
     for record in ledger:
         if record.made_with != current:

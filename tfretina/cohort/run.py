@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -93,10 +93,11 @@ def predict_cohort(
         folder.remove_partial_files()
         # A page from before is kept up to date, and needs a picture of each new photo.
         settings = replace(settings, report=settings.report or (folder.path / REPORT_NAME).exists())
-        set_aside = plan.set_aside_other_settings(ledger, folder, segmenter, settings)
+        current = plan.made_with(segmenter, settings)
+        set_aside = plan.set_aside_other_settings(ledger, folder, current)
         tally: Counter[str] = Counter()
         waiting = []
-        for photo, record in plan.enrol(photos, paths, ledger, folder, plan.made_with(segmenter, settings)):
+        for photo, record in plan.enrol(photos, paths, ledger, folder, current):
             if plan.is_done(record, settings):
                 tally.update(_outcomes(record))
             else:

@@ -31,6 +31,12 @@ class FieldOfView:
             raise TfretinaError("The field-of-view mask is empty. It must be white where the retina is.")
         return cls(_largest_outline(mask), mask.shape, given_mask=mask)
 
+    @classmethod
+    def whole(cls, shape: tuple[int, ...]) -> "FieldOfView":
+        height, width = shape
+        corners = [(0, 0), (width - 1, 0), (width - 1, height - 1), (0, height - 1)]
+        return cls(np.array(corners, np.float32), (height, width))
+
     @property
     def box(self) -> tuple[int, int, int, int]:
         """Left, top, right and bottom, the last two exclusive."""
@@ -83,7 +89,7 @@ def _outline_within_surround(rgb: np.ndarray) -> np.ndarray:
             inside &= ~_plain_area(small, (x, y))
     outline = _largest_outline(inside) if inside.any() else None
     if outline is None or cv2.contourArea(outline) < 0.02 * inside.size:
-        outline = np.array([(0, 0), (width - 1, 0), (width - 1, height - 1), (0, height - 1)])
+        return FieldOfView.whole(rgb.shape[:2]).outline
     return np.where(outline == [width - 1, height - 1], rgb.shape[1::-1], outline * stride)
 
 

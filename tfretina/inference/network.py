@@ -15,11 +15,7 @@ from tfretina.inference.tiling import Outputs, Predictor, predict_flipped, predi
 
 def frame_for(view: str, field: FieldOfView, min_size: int, max_size: int) -> Frame:
     """The working frame of a network that sees the `field` of view, or the whole `picture`."""
-    if view == "picture":
-        height, width = field.shape
-        corners = np.array([(0, 0), (width - 1, 0), (width - 1, height - 1), (0, height - 1)], np.float32)
-        field = FieldOfView(corners, field.shape)
-    return Frame.around(field, min_size, max_size)
+    return Frame.around(FieldOfView.whole(field.shape) if view == "picture" else field, min_size, max_size)
 
 
 def network_input(frame: Frame, rgb: np.ndarray, maps: Iterable[np.ndarray]) -> np.ndarray:
