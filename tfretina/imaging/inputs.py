@@ -1,6 +1,7 @@
 """The search for input files."""
 
 import os
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 
@@ -9,13 +10,47 @@ from tfretina.errors import UsageError
 # What operating systems and file servers leave beside photos.
 _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin", "system volume information"}
 
+_LEDGER = ".tfretina.sqlite"
+_PREDICTED = ("masks", "probabilities", "overlays", "uncertainties", "thumbnails", "segments", "earlier")
+_PREDICTED_OR_LABELS = ("av", "discs", "usable")
+_WRITTEN_BESIDE = {
+    **dict.fromkeys(_PREDICTED + _PREDICTED_OR_LABELS, _LEDGER),
+    "roc_pr.png": "scores.json",
+    "curves.png": "run.json",
+    "validation.png": "run.json",
+    "golden": "export.json",
+}
+"""The folders and pictures that tfretina writes, and the file that it keeps beside each."""
+
+
+def is_own_output(folder: Path) -> bool:
+    """Whether tfretina wrote this folder or picture. The output folder around it may hold the user's files too."""
+    name, parent = folder.name, folder.parent
+    if name == "error_maps":  # by its name alone: an evaluation that was stopped has no scores.json
+        return True
+    if name not in _WRITTEN_BESIDE or not os.path.lexists(parent / _WRITTEN_BESIDE[name]):
+        return False
+    return name not in _PREDICTED_OR_LABELS or _may_have_predicted(folder)
+
+
+def _may_have_predicted(folder: Path) -> bool:
+    """True unless the last run ended, and its table has no path into the folder."""
+    if os.path.lexists(folder.with_name(_LEDGER + "-wal")):  # SQLite removes it when a run ends
+        return True
+    path_into = re.compile(rb"(?<![\w/])" + folder.name.encode() + b"/")
+    try:
+        with folder.with_name("results.csv").open("rb") as table:
+            return any(map(path_into.search, table))
+    except OSError:
+        return True
+
 
 def find_files(
     paths: Iterable[str | os.PathLike[str]],
     suffixes: Collection[str],
     *,
     also: Callable[[Path], bool] = lambda path: False,
-    skip_folder: Callable[[Path], bool] = lambda path: False,
+    skip_folder: Callable[[Path], bool] = is_own_output,
 ) -> list[Path]:
     """The named files, and those with one of the lower-case suffixes at any depth of the named folders.
 
@@ -24,7 +59,7 @@ def find_files(
 
     Args:
         also: asked about each file with another suffix.
-        skip_folder: asked about each folder below the named ones.
+        skip_folder: asked about each folder below the named ones. By default, tfretina's own outputs are skipped.
     """
     seen: set[str] = set()
 
@@ -46,6 +81,8 @@ def find_files(
             path = folder / entry.name
             if os.path.isdir(entry):  # noqa: PTH112 - Path.is_dir raises on a link it may not follow
                 yield from () if skip_folder(path) else search(path)
+            elif is_own_output(path):
+                continue
             elif (path.suffix.lower() in suffixes or also(path)) and is_new(location + os.sep + entry.name):
                 yield path
 
