@@ -1,4 +1,4 @@
-"""Generated fundus photos with exact vessel labels, for training and tests that need no download.
+"""Generated fundus photos with exact labels of every kind, for training and tests that need no download.
 
 The picture is built as the logarithm of its brightness, where shadows, pigment and light simply add up.
 """
@@ -42,9 +42,11 @@ def generate(seed: int, size: int = 640) -> Example:
     zoom = _FIELD_RADIUS * size / radius * np.exp(1j * rng.normal(0, 0.12)) * rng.choice((1, -1))
     canvas = Canvas(rng, size, centre, complex(zoom))
     diseased = rng.random() < 0.55
-    shadows, vessels = _vessels(canvas, radius)
+    shadows, classes = _vessels(canvas, radius)
     rim = canvas.distance(centre) / np.float32(radius)
-    layers = [*shadows, *_background(canvas), *_disc(canvas), *_light(canvas, rim)]
+    background = _background(canvas)
+    disc_layers, disc = _disc(canvas)
+    layers = [*shadows, *background, *disc_layers, *_light(canvas, rim)]
     if diseased:
         layers += _lesions(canvas)
     edge = np.clip((1 - rim) * _FIELD_RADIUS * size + 0.5, 0, 1)
@@ -52,12 +54,16 @@ def generate(seed: int, size: int = 640) -> Example:
         cut = int(size * rng.uniform(0.06, 0.13))
         edge[:cut] = edge[-cut:] = 0
     fov = edge >= 0.5
+    classes &= fov[..., None]
+    disc_centre, fovea = canvas.pixel(np.array([0, 1])).astype(np.complex64).view(np.float32).reshape(2, 2)
     return Example(
         id=f"synthetic_{seed:05d}",
         image=_photograph(canvas, layers, edge),
-        vessels=vessels & fov,
+        vessels=classes[..., 0] | classes[..., 1],
         fov=fov,
         group="diseased" if diseased else "healthy",
+        # No generated photo is so poor that it hides its vessels.
+        labels={"av": classes, "usable": fov, "disc": disc & fov, "disc_centre": disc_centre, "fovea": fovea},
     )
 
 
@@ -76,7 +82,7 @@ def _vessels(canvas: Canvas, radius: float) -> tuple[list[Layer], np.ndarray]:
     if rng.random() < 0.25:  # the sheen beside the large vessels of young eyes
         beside = np.maximum(canvas.blur(veins + arteries, 0.02) - veins - arteries - 0.08, 0)
         layers.append((beside * np.maximum(canvas.noise(0.1) + 0.5 * canvas.noise(0.012), 0), (0.2, 0.6, 0.9)))
-    return layers, on_vein | on_artery
+    return layers, np.dstack([on_artery, on_vein])
 
 
 def _background(canvas: Canvas) -> list[Layer]:
@@ -103,7 +109,7 @@ def _choroid(canvas: Canvas) -> np.ndarray:
     return canvas.blur(patchy * np.exp(0.4 * canvas.noise(0.09)), rng.uniform(0.005, 0.013))
 
 
-def _disc(canvas: Canvas) -> list[Layer]:
+def _disc(canvas: Canvas) -> tuple[list[Layer], np.ndarray]:
     rng = canvas.rng
     ragged = 1 + 0.025 * canvas.noise(0.07)
     radius = _DISC_RADIUS * rng.uniform(0.85, 1.2)
@@ -112,11 +118,12 @@ def _disc(canvas: Canvas) -> list[Layer]:
     cup = _inside(canvas.distance(0.03) / (radius * rng.uniform(0.3, 0.7)), 0.5)
     halo = _inside(canvas.distance(rng.uniform(0, 0.05)) * ragged**2 / (radius * rng.uniform(0.9, 1.4)), 0.1)
     pigment = np.exp(-(((from_disc - 1.1) / 0.08) ** 2)) * np.maximum(canvas.noise(0.15), 0)
-    return [
+    layers: list[Layer] = [
         (disc * rng.uniform(0.35, 0.8) + cup * rng.uniform(0.1, 0.45), (0.7, 1, 1.1)),
         (halo * rng.uniform(-0.05, 0.22), (0.4, 1, 1.2)),
         (pigment * rng.uniform(0, 0.25), (-1, -1, -0.6)),
     ]
+    return layers, from_disc <= 1
 
 
 def _lesions(canvas: Canvas) -> list[Layer]:
