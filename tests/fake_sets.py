@@ -25,6 +25,21 @@ def fake_example(id_, shape=SHAPE, **fields):
     return Example(id_, image.astype(np.uint8), vessels, fov.astype(bool), **{"second_observer": second, **fields})
 
 
+def fake_av(example):
+    """Arteries on the left and veins on the right, which overlap in the middle."""
+    column = np.arange(example.fov.shape[1]) - example.fov.shape[1] // 2
+    return np.dstack([example.vessels & (column < 3), example.vessels & (column > -3)])
+
+
+def av_picture(av):
+    artery, vein = np.moveaxis(av, -1, 0)
+    return np.dstack([artery & ~vein, artery & vein, vein & ~artery])
+
+
+def fake_disc(example):
+    return cv2.circle(np.zeros(example.fov.shape, np.uint8), (30, 35), 6, 1, -1).astype(bool)
+
+
 def save(path, pixels, **options):
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -40,6 +55,10 @@ def write_published(builder_class, folder):
         for field in ("vessels", "fov", "second_observer"):
             if getattr(files, field):
                 save(folder / getattr(files, field), getattr(example, field))
+        if "av" in files.maps:
+            save(folder / files.maps["av"], av_picture(fake_av(example)))
+        if "disc" in files.maps:  # as IOSTAR has it
+            save(folder / files.maps["disc"], example.fov & ~fake_disc(example))
     return folder
 
 

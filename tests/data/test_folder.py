@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from fake_sets import fake_example, save, write_folder
 
-from tfretina.data.sources import open_dataset
+from tfretina.datasets import open_dataset
 from tfretina.errors import TfretinaError, UsageError
 
 IDS = ["1", "10", "2 é.v1"]
@@ -22,6 +22,10 @@ LAYOUTS = {
     "double suffix": {"image": "images/{}.tif", "vessels": "annotations/{}.tif_gt.png"},
     "photos at the top": {"image": "{}.png", "vessels": "vessels/{}.png"},
     "a folder a patient": {"image": "images/p{}/left.png", "vessels": "labels/p{}/left_gt.png"},
+    "the patient first": {"image": "p{}/images/left.png", "vessels": "p{}/labels/left.png"},
+    "labels without the patient": {"image": "images/p{0}/{0}.png", "vessels": "labels/{}.png"},
+    "a wrapper named as a role": {"image": "fundus/images/{}.png", "vessels": "fundus/vessel_masks/{}.png"},
+    "as STARE's archives": {"image": "stare-images/im{}.ppm", "vessels": "labels-ah/im{}.ah.ppm"},
 }
 
 
@@ -92,7 +96,6 @@ def test_a_test_half_without_labels_has_none(tmp_path):
             {"image": "images/{}.png", "second_observer": "labels/{}.png", "vessels": "masks/{}.png"},
             "not a field-of-view mask",
         ),
-        ({"image": "images/{}.png"}, "has no labels"),
         ({"vessels": "labels/{}.png"}, "has no photos"),
     ],
 )

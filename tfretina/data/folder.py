@@ -2,136 +2,183 @@
 
 import posixpath
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain
 from pathlib import Path, PurePath, PurePosixPath
+
+import numpy as np
 
 from tfretina.data.example import Dataset
 from tfretina.data.example_files import ExampleFiles, LazyExamples, bullet_list, describe_mismatch
-from tfretina.data.naming import PhotoIndex, Role, role_in, split_in, words
+from tfretina.data.layout import NO_SPLIT, OTHER, TABLE, File, Layout
+from tfretina.data.naming import FOV, PHOTO, SECOND_OBSERVER, VESSELS, PhotoIndex, words
+from tfretina.data.points import Row, read_points
+from tfretina.data.subjects import find_subjects
 from tfretina.errors import TfretinaError
-from tfretina.imaging.inputs import find_files
 from tfretina.imaging.labels import MASK_SUFFIXES
 from tfretina.imaging.photos import PHOTO_SUFFIXES
 
-_NO_SPLIT = "all"
 _LAYOUT = (
     "Put the photos in images/ and labels of the same names in labels/, directly or under train/ and test/. "
     "For a publisher's archives, give the set's name as the dataset and the folder as --manual-dir."
 )
+_ROLE_NAMES = {VESSELS: "label", SECOND_OBSERVER: "second observer's label", FOV: "field-of-view mask"}
 
 
-@dataclass(frozen=True)
-class _File:
-    path: Path
-    role: Role | None
-    split: str
-    name: PurePosixPath
-    """The path without its suffix and without the folders that give the role and the split."""
+@dataclass
+class _Photo:
+    file: File
+    paths: dict[str, Path] = field(default_factory=dict)
+    """Its other files, by role."""
+    values: dict[str, np.ndarray] = field(default_factory=dict)
+    has_row: bool = False
+
+    def example_files(self, id_: str, subject: str) -> ExampleFiles:
+        maps = dict(self.paths)
+        vessels, fov, second = (maps.pop(role, None) for role in (VESSELS, FOV, SECOND_OBSERVER))
+        return ExampleFiles(id_, self.file.path, vessels, fov, second, subject=subject, maps=maps, values=self.values)
+
+
+class _Split:
+    """The photos of one split, paired with their files."""
+
+    def __init__(self, files: list[File]) -> None:
+        self.files = files
+        self.photos: dict[PurePath, _Photo] = {}
+        self.problems: list[str] = []
+        for file in files:
+            if file.role == PHOTO and (first := self.photos.setdefault(file.name, _Photo(file)).file) != file:
+                self.problems.append(f"{first.path} and {file.path} are photos of one name.")
+        self._index = PhotoIndex(self.photos)
+        for file in files:
+            if file.role not in (PHOTO, TABLE):
+                self._pair(file)
+
+    def find(self, name: PurePosixPath) -> list[_Photo]:
+        """A file may leave out folders that its photo is in, but is never in another: that is another patient's."""
+        folders = [words(folder) for folder in name.parent.parts]
+        matches = {photo: [words(folder) for folder in photo.parent.parts] for photo in self._index.find(name)}
+        same = [photo for photo, above in matches.items() if above == folders]
+        within = same or [photo for photo, above in matches.items() if all(folder in above for folder in folders)]
+        return [self.photos[photo] for photo in within]
+
+    def find_in_cell(self, name: PurePosixPath) -> list[_Photo]:
+        """A spreadsheet turns the name 007 into the number 7."""
+        padded = (name.with_name(name.name.zfill(width)) for width in range(2, 13) if name.name.isdigit())
+        return next(filter(None, map(self.find, chain([name], padded))), [])
+
+    def _pair(self, file: File) -> None:
+        matches = self.find(file.name)
+        if len(matches) != 1:
+            self.problems.append(f"{file.path} is a {_role_name(file.role)} that fits {len(matches) or 'no'} photos.")
+        elif (first := matches[0].paths.setdefault(file.role, file.path)) != file.path:
+            self.problems.append(f"{first} and {file.path} are both the {_role_name(file.role)} of one photo.")
+
+    def gaps(self) -> Iterator[str]:
+        """A photo may lack some kinds of label. One that lacks them all among labelled ones was forgotten."""
+        roles = {file.role for file in self.files} - {PHOTO, TABLE}
+        is_labelled = bool(roles - {FOV}) or any(photo.has_row for photo in self.photos.values())
+        for photo in self.photos.values():
+            if is_labelled and not (photo.has_row or photo.paths.keys() - {FOV, SECOND_OBSERVER}):
+                yield f"{photo.file.path} has no label."
+            if FOV in roles - photo.paths.keys():
+                yield f"{photo.file.path} has no {_role_name(FOV)}."
 
 
 def open_folder(root: Path) -> Dataset:
-    """Pair the files under `root`. Raises with every file that has no partner or has the wrong size."""
-    by_split: dict[str, list[_File]] = defaultdict(list)
-    for file in _sort_files(root):
-        by_split[file.split].append(file)
-    problems: list[str] = []
-    if len(by_split) > 1:
-        problems += [f"{file.path} is in none of the split folders." for file in by_split.pop(_NO_SPLIT, [])]
-    splits = {split: _pair(files, problems) for split, files in by_split.items()}
+    """Pair the files under `root`.
+
+    The first use of a split raises with each of its files that has no partner or has the wrong size.
+    """
+    layout = Layout(root)
+    by_split: dict[str, list[File]] = defaultdict(list)
+    for file in layout.files:
+        if file.role != TABLE:
+            by_split[file.split].append(file)
+    if not any(file.role == PHOTO for file in layout.files):
+        raise TfretinaError(f"{root} has no photos. {_LAYOUT}")
+    strays = by_split.pop(NO_SPLIT, []) if len(by_split) > 1 else []
+    _refuse(root, [*layout.unclear_splits(), *(f"{file.path} is in none of the split folders." for file in strays)])
+    splits = {name: _Split(files) for name, files in by_split.items()}
+    for table in (file for file in layout.files if file.role == TABLE):
+        _add_table(table, layout, {name: splits[name] for name in splits if table.split in (name, NO_SPLIT)})
+
+    def check(name: str) -> None:
+        split = splits[name]
+        sizes = [problem for photo in split.photos.values() for problem in _size_problems(photo)]
+        _refuse(root, [*layout.misnamed(name, split.files), *split.problems, *split.gaps(), *sizes])
+
+    photos = [photo for split in splits.values() for photo in split.photos.values()]
+    files = [photo.file for photo in photos]
+    loaders: dict[str, dict] = {name: {} for name in splits}
+    for photo, id_, subject in zip(photos, _short_ids(files), find_subjects([f.name for f in files]), strict=True):
+        loaders[photo.file.split][id_] = photo.example_files(id_, subject).load
+    examples = {name: LazyExamples(loaders[name], partial(check, name)) for name in splits}
+    if NO_SPLIT in examples:
+        examples[NO_SPLIT].check()
+    return Dataset(root.resolve().name, "not stated (a folder of the user's)", examples, "the folder's labels")
+
+
+def _refuse(root: Path, problems: list[str]) -> None:
     if problems:
         raise TfretinaError(f"Fix or remove these files in {root}:{bullet_list(problems)}")
-    splits = _with_short_ids(splits)
-    return Dataset(
-        name=root.resolve().name,
-        terms="not stated (a folder of the user's)",
-        splits={split: LazyExamples({e.id: e.load for e in examples}) for split, examples in splits.items()},
-        observer="the folder's labels",
-    )
 
 
-def _with_short_ids(splits: dict[str, list[ExampleFiles]]) -> dict[str, list[ExampleFiles]]:
+def _role_name(role: str) -> str:
+    return _ROLE_NAMES.get(role, f"label ({role})")
+
+
+def _short_ids(photos: Sequence[File]) -> list[str]:
     """Drop the folders that all photos share, and add the split where a name is in several."""
-    repeats = Counter(files.id for examples in splits.values() for files in examples)
-    shared = posixpath.commonpath([posixpath.dirname(id_) for id_ in repeats])
+    repeats = Counter(str(photo.name) for photo in photos)
+    shared = posixpath.commonpath([posixpath.dirname(name) for name in repeats])
 
-    def shorten(split: str, id_: str) -> str:
-        return posixpath.join(split if repeats[id_] > 1 else "", id_.removeprefix(shared).lstrip("/"))
+    def shorten(split: str, name: str) -> str:
+        return posixpath.join(split if repeats[name] > 1 else "", name.removeprefix(shared).lstrip("/"))
 
-    return {split: [replace(e, id=shorten(split, e.id)) for e in examples] for split, examples in splits.items()}
-
-
-def _sort_files(root: Path) -> list[_File]:
-    files = [_classify(root, path) for path in find_files([root], PHOTO_SUFFIXES | MASK_SUFFIXES)]
-    if not _has_photos_and_labels(files):
-        # Photos and labels share folders, as in CHASE_DB1, or the photos have no folder of their own.
-        files = [file if file.role not in (None, Role.PHOTO) else _classify_by_name(file) for file in files]
-    roles = {file.role for file in files}
-    if not _has_photos_and_labels(files):
-        raise TfretinaError(f"{root} has no {'labels' if Role.PHOTO in roles else 'photos'}. {_LAYOUT}")
-    masks_are = Role.FOV if Role.LABEL in roles else Role.LABEL
-    return [replace(file, role=masks_are) if file.role is Role.MASK else file for file in files if file.role]
+    return [shorten(photo.split, str(photo.name)) for photo in photos]
 
 
-def _has_photos_and_labels(files: list[_File]) -> bool:
-    roles = {file.role for file in files}
-    return Role.PHOTO in roles and bool(roles & {Role.LABEL, Role.MASK})
-
-
-def _classify(root: Path, path: Path) -> _File:
-    role, split, rest = None, _NO_SPLIT, []
-    for folder in path.relative_to(root).parent.parts:
-        folder_role, folder_split = role_in(words(folder)), split_in(words(folder))
-        role, split = folder_role or role, folder_split or split
-        if not (folder_role or folder_split):
-            rest.append(folder)
-    file = _File(path, role, split, PurePosixPath(*rest, path.stem))
-    # Both observers may share a folder.
-    if role is Role.LABEL and _classify_by_name(file).role is Role.SECOND_OBSERVER:
-        return replace(file, role=Role.SECOND_OBSERVER)
-    return file
-
-
-def _classify_by_name(file: _File) -> _File:
-    return replace(file, role=role_in(words(file.path.stem)[1:][-2:]) or Role.PHOTO)
-
-
-def _pair(files: list[_File], problems: list[str]) -> list[ExampleFiles]:
-    photos: dict[PurePath, dict[Role | None, Path]] = {}
-    for file in files:
-        if file.role is Role.PHOTO:
-            first = photos.setdefault(file.name, {Role.PHOTO: file.path})[Role.PHOTO]
-            if first != file.path:
-                problems.append(f"{first} and {file.path} are photos of one name.")
-    index = PhotoIndex(photos)
-    for file in files:
-        if file.role is Role.PHOTO:
-            continue
-        assert file.role
-        matches = index.find(file.name)
+def _add_table(table: File, layout: Layout, splits: dict[str, _Split]) -> None:
+    """A table above the split folders serves them all."""
+    problems: list[str] = []
+    for row in read_points(table.path, problems):
+        in_split, name = _photo_named(row, table, layout)
+        matches = [photo for key in splits if in_split in (key, NO_SPLIT) for photo in splits[key].find_in_cell(name)]
         if len(matches) != 1:
-            problems.append(f"{file.path} is a {file.role.value} that fits {len(matches) or 'no'} photos.")
-        elif (first := photos[matches[0]].setdefault(file.role, file.path)) != file.path:
-            problems.append(f"{first} and {file.path} are both the {file.role.value} of one photo.")
-    roles = {file.role for file in files if file.role}
-    # A test half may come without any label, as DRIVE's does. Scoring it is refused later.
-    needed = roles & {Role.FOV} | ({Role.LABEL} if files[0].split != "test" else roles & {Role.LABEL})
-    for paths in photos.values():
-        problems += [f"{paths[Role.PHOTO]} has no {role.value}." for role in needed - paths.keys()]
-        problems += _size_problems(*paths.values())
-    return [
-        ExampleFiles(str(name), of[Role.PHOTO], of.get(Role.LABEL), of.get(Role.FOV), of.get(Role.SECOND_OBSERVER))
-        for name, of in photos.items()
-    ]
+            advice = "Write its path" if matches else "Check the name. Accents need a table saved as CSV UTF-8"
+            problems.append(f"{row.place}: {row.photo} fits {len(matches) or 'no'} photos. {advice}.")
+            continue
+        matches[0].has_row = True
+        for kind, value in row.values.items():
+            if not np.array_equal(matches[0].values.setdefault(kind, value), value):
+                problems.append(f"{row.place}: {row.photo} already has another {kind}.")
+    for split in splits.values():
+        split.files.append(table)
+        split.problems += problems
 
 
-def _size_problems(photo: Path, *masks: Path) -> Iterator[str]:
+def _photo_named(row: Row, table: File, layout: Layout) -> tuple[str, PurePosixPath]:
+    """The split and the name in a cell that holds a name or a path."""
+    path = PurePosixPath(row.photo.replace("\\", "/"))
+    stem = path.stem if path.suffix.lower() in PHOTO_SUFFIXES | MASK_SUFFIXES else path.name
+    role, split, name = layout.place(path.parent.parts, stem)
+    if role != OTHER and (path.is_absolute() or ":" in path.parts[0]):
+        # Only what follows `images` still holds on another computer.
+        starts = range(len(path.parts) - 1, -1, -1)
+        name = next(each[2] for at in starts if (each := layout.place(path.parent.parts[at:], stem))[0] != OTHER)
+    return split, table.name.parent / name
+
+
+def _size_problems(photo: _Photo) -> Iterator[str]:
     """From the headers alone. Loading catches the rest: damage, rotation, formats that Pillow lacks."""
     from PIL import Image
 
-    with suppress(OSError, ValueError, Image.DecompressionBombError), Image.open(photo) as picture:
-        for path in masks:
+    with suppress(OSError, ValueError, Image.DecompressionBombError), Image.open(photo.file.path) as picture:
+        for path in photo.paths.values():
             with Image.open(path) as mask:
                 if sorted(mask.size) != sorted(picture.size):
-                    yield describe_mismatch(path, mask.size[::-1], photo, picture.size[::-1])
+                    yield describe_mismatch(path, mask.size[::-1], photo.file.path, picture.size[::-1])
