@@ -11,6 +11,7 @@ import tensorflow_datasets as tfds
 from tensorflow_datasets.core.download.checksums import UrlInfo, load_url_infos
 from tensorflow_datasets.core.download.download_manager import NonMatchingChecksumError
 
+from tfretina.data.example import Dataset, Example
 from tfretina.data.example_files import ExampleFiles, bullet_list, size_text
 from tfretina.errors import TfretinaError
 
@@ -55,6 +56,10 @@ class PublishedBuilder(VesselBuilder):
     """The test split of a set without configs."""
     WITHHELD: ClassVar[tuple[Path, ...]] = ()
     """Folders that may be absent, though only as a whole."""
+    NAMED_FOLDERS: ClassVar[tuple[str, ...]] = ()
+    """Folders whose files have names that other sets and tools use too. They count only in a folder of that name."""
+    MANUAL_FOLDERS: ClassVar[tuple[Path, ...]] = ()
+    """Folders that the user must fetch, in a set whose other files download themselves."""
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -68,7 +73,7 @@ class PublishedBuilder(VesselBuilder):
 
     @classmethod
     def published_paths(cls) -> list[Path]:
-        return [path for files in cls.published_files() for path in _paths(files).values()]
+        return [path for files in cls.published_files() for path in _paths(files)]
 
     def split_ids(self) -> dict[str, list[str]]:
         test_ids = list(self.builder_config.test_ids if self.builder_config else self.TEST_IDS)
@@ -76,9 +81,26 @@ class PublishedBuilder(VesselBuilder):
 
     def describe_source(self) -> list[str]:
         urls = [archive.url for archive in self.ARCHIVES if archive.url]
-        if urls:
-            return ["downloads itself, unless it is in --manual-dir:", *urls]
-        return [f"get it from {self.HOMEPAGE} and give its folder as --manual-dir"]
+        manual = f"get it from {self.HOMEPAGE} and give its folder as --manual-dir"
+        if urls and self.MANUAL_FOLDERS:
+            return [manual, "the photos download themselves, unless they are there too:", *urls]
+        return ["downloads itself, unless it is in --manual-dir:", *urls] if urls else [manual]
+
+    def lacking_labels(self) -> list[str]:
+        return [name for name in self.LABELS if name not in self.labels]
+
+    def open(self, manual_dir: Path | None = None) -> Dataset:
+        """A copy of an earlier version serves, unless the manual folder has labels that it lacks."""
+        if manual_dir and self.lacking_labels() and self._has_new_labels(Path(manual_dir)):
+            current = type(self)(data_dir=self.data_dir_root, config=self.builder_config, version=self.VERSION)
+            return current.open(manual_dir)
+        return super().open(manual_dir)
+
+    def _has_new_labels(self, manual_dir: Path) -> bool:
+        with tempfile.TemporaryDirectory() as unpacked:
+            search = FileSearch(self.published_files()[0].maps.values(), (), Path(unpacked))
+            search.look_in(manual_dir)
+        return bool(search.found)
 
     @cached_property
     def _published(self) -> dict[str, ExampleFiles]:
@@ -98,13 +120,16 @@ class PublishedBuilder(VesselBuilder):
             return Path(dl_manager.download_dir, "manual")
 
     def _find(self, manual_dir: Path, dl_manager: Any, unpacked: Path) -> dict[Path, Path]:
-        search = FileSearch(self.published_paths(), [archive.name for archive in self.ARCHIVES], unpacked)
+        wanted = self.published_paths()
+        search = FileSearch(wanted, [archive.name for archive in self.ARCHIVES], unpacked, self.NAMED_FOLDERS)
         search.look_in(manual_dir)
-        if search.found or search.saw_publishers_archive or not self.ARCHIVES[0].url:
+        archives = [archive for archive in self.ARCHIVES if archive.url]
+        lacks_only_downloads = search.found.keys() == {path for path in wanted if path.parent in self.MANUAL_FOLDERS}
+        if not (archives and lacks_only_downloads) or search.archives_seen & {each.name.lower() for each in archives}:
             self._check_complete(search, str(manual_dir))
             return search.found
-        downloads = [self._download(archive, dl_manager) for archive in self.ARCHIVES]
-        for archive, path in zip(self.ARCHIVES, downloads, strict=True):
+        downloads = [self._download(archive, dl_manager) for archive in archives]
+        for archive, path in zip(archives, downloads, strict=True):
             search.unpack(path, archive.name)
         try:
             self._check_complete(search, "the download")
@@ -128,6 +153,8 @@ class PublishedBuilder(VesselBuilder):
         raise TfretinaError(f"Cannot download {archive.url}: {problem}. {self.MANUAL_DOWNLOAD_INSTRUCTIONS}")
 
     def _check_complete(self, search: FileSearch, place: str) -> None:
+        if search.conflicts:
+            raise TfretinaError(next(iter(search.conflicts.values())))
         withheld = set(self.WITHHELD) - {path.parent for path in search.found}
         missing = [p for p in self.published_paths() if p not in search.found and p.parent not in withheld]
         if not missing:
@@ -141,9 +168,10 @@ class PublishedBuilder(VesselBuilder):
 
     def _record(self, id_: str) -> dict[str, Any]:
         published = self._published[id_]
-        found: dict[str, Any] = {field: self._found.get(path) for field, path in _paths(published).items()}
-        files = replace(published, **found)
-        example = files.load()
+        found: dict[str, Any] = {field: self._found.get(getattr(published, field)) for field in _PATH_FIELDS}
+        maps = {name: self._found[path] for name, path in published.maps.items() if path in self._found}
+        files = replace(published, **found, maps=maps)
+        example = self._read(files)
         if self.SHAPE and example.fov.shape != self.SHAPE:
             raise TfretinaError(
                 f"{published.photo.name} is {size_text(example.fov.shape)}, but the photos of {self.name} are "
@@ -152,8 +180,11 @@ class PublishedBuilder(VesselBuilder):
         # No retina is without vessels: an empty label is a placeholder or the publisher's slip.
         if example.vessels is not None and not example.vessels.any():
             example = replace(example, vessels=None)
-        return to_record(example, second_observer=self.HAS_SECOND_OBSERVER, photo_file=files.photo.read_bytes())
+        return to_record(example, self.labels, files.photo.read_bytes())
+
+    def _read(self, files: ExampleFiles) -> Example:
+        return files.load()
 
 
-def _paths(files: ExampleFiles) -> dict[str, Path]:
-    return {field: path for field in _PATH_FIELDS if (path := getattr(files, field))}
+def _paths(files: ExampleFiles) -> list[Path]:
+    return [path for field in _PATH_FIELDS if (path := getattr(files, field))] + list(files.maps.values())

@@ -16,12 +16,14 @@ from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from PIL import Image
+
 from tfretina.errors import TfretinaError
 from tfretina.imaging.inputs import find_files
 
 _ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 # Not 7-Zip, whose Debian build cannot unpack RAR.
-_RAR_COMMANDS = (("unrar", "x", "-y", "-p-"), ("bsdtar", "-xf"), ("unar", "-q"))
+_RAR_COMMANDS = (("unrar", "x", "-y", "-p-"), ("bsdtar", "-xf"))
 _UNPACKING_ERRORS = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, OSError, EOFError, RuntimeError)
 _MAX_NESTING = 2
 _MAX_MEMBER_BYTES = 4 << 30
@@ -39,13 +41,22 @@ def rar_command() -> tuple[str, ...]:
 
 
 class FileSearch:
-    """Matches by whole file name in any letter case. Where names repeat, the nearest folders decide."""
+    """Matches by whole file name in any letter case. Where names repeat, the nearest folders decide.
 
-    def __init__(self, wanted: Iterable[Path], archive_names: Iterable[str], scratch: Path) -> None:
+    A file that is wanted from one of `named_folders` counts only in a folder of that name.
+    """
+
+    def __init__(
+        self, wanted: Iterable[Path], archive_names: Iterable[str], scratch: Path, named_folders: Iterable[str] = ()
+    ) -> None:
         self.found: dict[Path, Path] = {}
         """From the publisher's path to a plain file, which is under `scratch` if it had to be unpacked."""
         self.unreadable: list[str] = []
-        self.saw_publishers_archive = False
+        self.archives_seen: set[str] = set()
+        """Their names, in lower case."""
+        self.conflicts: dict[Path, str] = {}
+        """The wanted files whose best fits differ."""
+        self._named_folders = set(named_folders)
         self._wanted: dict[str, list[Path]] = defaultdict(list)
         for path in wanted:
             self._wanted[path.name.lower()].append(path)
@@ -70,7 +81,7 @@ class FileSearch:
 
     def unpack(self, archive: Path, name: str, depth: int = 0) -> None:
         """Take the wanted members in one pass. They are saved under our names, never the archive's."""
-        self.saw_publishers_archive |= Path(name).name.lower() in self._archive_names
+        self.archives_seen.add(Path(name).name.lower())
         try:
             if name.lower().endswith(".rar"):
                 self._unpack_rar(archive)
@@ -115,7 +126,7 @@ class FileSearch:
             return
         fit, wanted = fits[-1]
         best_fit, best_name = self._origins.get(wanted, (0, ""))
-        if fit < best_fit:
+        if fit < max(best_fit, 2 if wanted.parent.name in self._named_folders else 1):
             return
         is_gzipped = name.lower().endswith(".gz")
         if path is None or is_gzipped:
@@ -125,8 +136,10 @@ class FileSearch:
             except _UNPACKING_ERRORS as error:
                 self._note_unreadable(name, error)
                 return
-        if fit == best_fit and not filecmp.cmp(path, self.found[wanted], shallow=False):
-            raise TfretinaError(f"{best_name} and {name} differ. Give a manual folder that holds only one.")
+        if fit > best_fit:
+            self.conflicts.pop(wanted, None)
+        elif not _same_picture(path, self.found[wanted]):
+            self.conflicts[wanted] = f"{best_name} and {name} differ. Give a manual folder that holds only one."
         self.found[wanted], self._origins[wanted] = path, (fit, name)
 
     def _save(self, content: Any, name: str) -> Path:
@@ -134,6 +147,17 @@ class FileSearch:
         with path.open("wb") as file:
             shutil.copyfileobj(content, file)
         return path
+
+
+def _same_picture(first: Path, second: Path) -> bool:
+    """A set that repeats another's photos may have saved them again."""
+    if filecmp.cmp(first, second, shallow=False):
+        return True
+    try:
+        with Image.open(first) as one, Image.open(second) as other:
+            return (one.size, one.convert("RGB").tobytes()) == (other.size, other.convert("RGB").tobytes())
+    except (OSError, ValueError):
+        return False
 
 
 def _common_tail(parts: tuple[str, ...], wanted: Path) -> int:

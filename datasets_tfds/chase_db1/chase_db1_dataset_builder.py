@@ -13,7 +13,7 @@ class Builder(PublishedBuilder):
     HOMEPAGE = "https://researchinnovation.kingston.ac.uk/"
     TERMS = "CC BY 4.0"
     OBSERVER = "1stHO"
-    HAS_SECOND_OBSERVER = True
+    LABELS = ("vessels", "second_observer")
     ARCHIVES = (Archive("CHASEDB1.zip", HOMEPAGE + "files/40659508/CHASEDB1.zip"),)
     MANUAL_DOWNLOAD_INSTRUCTIONS = manual_instructions(HOMEPAGE, ARCHIVES)
     SHAPE = (960, 999)

@@ -11,7 +11,7 @@ class Builder(PublishedBuilder):
     HOMEPAGE = "https://drive.grand-challenge.org/"
     TERMS = "research use, after registration"
     OBSERVER = "1st_manual"
-    HAS_SECOND_OBSERVER = True
+    LABELS = ("vessels", "second_observer")
     ARCHIVES = (Archive("training.zip"), Archive("test.zip"))
     MANUAL_DOWNLOAD_INSTRUCTIONS = manual_instructions(HOMEPAGE, ARCHIVES)
     SHAPE = (584, 565)

@@ -1,12 +1,18 @@
 """FIVES: a Fundus Image dataset for Vessel Segmentation."""
 
 from pathlib import Path
+from typing import Any, ClassVar
+
+import tensorflow_datasets as tfds
 
 from tfretina.data.example_files import ExampleFiles
 
+from ..builder import FIRST_VERSION
 from ..published import Archive, PublishedBuilder, manual_instructions
 
 _GROUPS = {"A": "amd", "D": "diabetic_retinopathy", "G": "glaucoma", "N": "healthy"}
+_MISLABELLED = "train/174_D"
+"""Reported to carry the label of test/54_D."""
 
 
 def _half(half: str, photos_per_group: int) -> list[ExampleFiles]:
@@ -23,6 +29,9 @@ def _half(half: str, photos_per_group: int) -> list[ExampleFiles]:
 
 
 class Builder(PublishedBuilder):
+    VERSION = tfds.core.Version("2.0.0")
+    SUPPORTED_VERSIONS: ClassVar[list] = [FIRST_VERSION]
+    RELEASE_NOTES: ClassVar[dict[str, str]] = {**PublishedBuilder.RELEASE_NOTES, "2.0.0": f"Without {_MISLABELLED}."}
     HOMEPAGE = "https://doi.org/10.6084/m9.figshare.19688169"
     TERMS = "CC BY 4.0"
     OBSERVER = "Ground truth"
@@ -38,4 +47,15 @@ class Builder(PublishedBuilder):
 
     @classmethod
     def published_files(cls) -> list[ExampleFiles]:
-        return _half("train", 150) + _half("test", 50)
+        return [files for files in _half("train", 150) + _half("test", 50) if files.id != _MISLABELLED]
+
+    def _stored_ids(self) -> dict[str, list[str]]:
+        if self.version == self.VERSION:
+            return self.split_ids()
+        return self.split_ids() | {"train": [files.id for files in _half("train", 150)]}
+
+    def _as_dataset(self, *args: Any, **kwargs: Any) -> Any:
+        dataset = super()._as_dataset(*args, **kwargs)
+        if self.version == self.VERSION or "id" not in dataset.element_spec:
+            return dataset
+        return dataset.filter(lambda record: record["id"] != _MISLABELLED)

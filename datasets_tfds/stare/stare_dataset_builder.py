@@ -15,7 +15,7 @@ class Builder(PublishedBuilder):
     HOMEPAGE = _HOMEPAGE
     TERMS = "none stated"
     OBSERVER = "ah"
-    HAS_SECOND_OBSERVER = True
+    LABELS = ("vessels", "second_observer")
     ARCHIVES = tuple(Archive(name, _HOMEPAGE + name) for name in ("stare-images.tar", "labels-ah.tar", "labels-vk.tar"))
     MANUAL_DOWNLOAD_INSTRUCTIONS = manual_instructions(HOMEPAGE, ARCHIVES)
     SHAPE = (605, 700)

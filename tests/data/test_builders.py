@@ -6,6 +6,8 @@ import hashlib
 import http.server
 import shutil
 import struct
+import subprocess
+import sys
 import tarfile
 import threading
 import zlib
@@ -15,10 +17,11 @@ import numpy as np
 import pytest
 import tensorflow_datasets as tfds
 from click.testing import CliRunner
-from fake_sets import SHAPE, fake_example, save, write_published
+from fake_sets import SHAPE, av_picture, fake_av, fake_disc, fake_example, save, write_published
+from filelock import FileLock
 
 from tfretina.cli import main
-from tfretina.data.sources import NAMES, open_dataset
+from tfretina.datasets import NAMES, open_dataset
 from tfretina.datasets_tfds import BUILDERS, search
 from tfretina.datasets_tfds.published import Archive, PublishedBuilder, Sha256Only
 from tfretina.errors import TfretinaError
@@ -253,7 +256,8 @@ def test_fives_downloads_and_keeps_its_halves_apart(unpacked, served):
         (test[-1], "test/200_N", "healthy"),
     ):
         assert (example.id, example.group, example.fingerprint) == (id_, group, fake_example(id_).fingerprint)
-    assert train[446].vessels is None
+    assert (train[445].id, train[445].vessels) == ("train/447_G", None)
+    assert len(train) == 599 and "train/174_D" not in train.ids
 
 
 def test_fives_is_not_downloaded_if_nothing_can_unpack_it(served, monkeypatch):
@@ -277,6 +281,76 @@ def test_tfrecord_can_be_asked_for(unpacked):
     assert len(list(tfds.load("iostar", split="test"))) == 10
     with pytest.raises(TfretinaError, match="Delete"):
         open_dataset("iostar").splits["test"][0]
+
+
+def test_rite_has_drives_vessels_and_its_own_classes(unpacked, tmp_path):
+    files = unpacked("rite")
+    expected = fake_example("01_test")
+    picture = av_picture(fake_av(expected))
+    picture[:2] = True
+    save(files / "test/av/01_test.png", picture)
+    for folder in ("a_tool", "another_tool", "test/vessel"):
+        save(files / folder / "01_test.png", fake_example(folder).vessels)
+    save(files / "z/test/images/01_test.tif", expected.image, compression="tiff_lzw")
+    dataset = open_dataset("rite", files)
+    assert dataset.is_public
+    assert_is_generated_set(dataset)
+    av = dataset.splits["test"][0].label("av")
+    assert av.dtype == np.float32 and np.isnan(av[:2]).all()
+    np.testing.assert_array_equal(av[2:], fake_av(expected)[2:])
+    (record,) = tfds.as_numpy(tfds.load("rite", split="test[:1]"))
+    np.testing.assert_array_equal(record["av"][..., :2], np.nan_to_num(av, nan=255))
+
+
+def test_rite_builds_without_drives_labels_but_not_from_namesakes_of_its_own(unpacked):
+    files = unpacked("rite")
+    for folder in [*files.glob("*/1st_manual"), *files.glob("*/mask")]:
+        shutil.rmtree(folder)
+    (files / "test/av").rename(files / "test/predictions")
+    with pytest.raises(TfretinaError, match=r"test/av/01_test\.png"):
+        open_dataset("rite", files)
+    (files / "test/predictions").rename(files / "test/av")
+    example = open_dataset("rite", files).splits["train"][0]
+    assert example.vessels is None and example.fov_detected and example.label("av").any()
+
+
+def test_hrf_av_downloads_the_photos_once_it_has_the_classes(unpacked, served, tmp_path):
+    pack(unpacked("hrf"), served.folder / "all")
+    with pytest.raises(TfretinaError, match="HRF_AV_GT"):
+        open_dataset("hrf_av")
+    assert served.requests == []
+    pack(unpacked("hrf_av") / "HRF_AV_GT", tmp_path / "manual/HRF_AV_GT")
+    example = open_dataset("hrf_av/bscn", tmp_path / "manual").splits["test"][0]
+    assert (example.id, example.label("av").dtype, served.requests) == ("10_dr", bool, ["/all.zip"])
+    np.testing.assert_array_equal(example.label("av"), fake_av(fake_example("10_dr")))
+
+
+@pytest.mark.parametrize("has_disc", [True, False])
+def test_iostar_has_the_labels_that_are_present(unpacked, has_disc):
+    files = unpacked("iostar")
+    shutil.rmtree(files / ("AV_GT" if has_disc else "mask_OD"))
+    example = open_dataset("iostar", files).splits["test"][0]
+    name, make = ("disc", fake_disc) if has_disc else ("av", fake_av)
+    assert list(example.labels) == [name]
+    np.testing.assert_array_equal(example.label(name), make(fake_example(example.id)))
+
+
+def test_what_a_killed_preparation_left_is_removed(tmp_path, unpacked):
+    script = "import os, tfretina.datasets_tfds as sets; sets.Synthetic._record = lambda *_: os._exit(9); "
+    assert subprocess.run([sys.executable, "-c", script + "sets.Synthetic().open()"], check=False).returncode == 9
+    (left,) = (tmp_path / "tfds").rglob("incomplete.*")
+    for name in ("bscn/incomplete.ABCDEF_1.0.0", "default/incomplete.GHIJKL_1.0.0"):
+        shutil.copytree(left, tmp_path / "tfds/hrf" / name)
+        open_dataset("hrf", unpacked("hrf"))
+        assert list((tmp_path / "tfds").rglob("incomplete.*")) == [left]
+
+
+def test_a_preparation_that_is_running_is_left_alone(tmp_path, unpacked):
+    open_dataset("hrf", unpacked("hrf"))
+    (running := tmp_path / "tfds/hrf/bscn/incomplete.ABCDEF_1.0.0").mkdir(parents=True)
+    with FileLock(tmp_path / "tfds/downloads/hrf.lock"):
+        open_dataset("hrf")
+    assert running.exists()
 
 
 def test_the_list_says_what_is_prepared(tmp_path, unpacked):

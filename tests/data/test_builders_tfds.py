@@ -57,7 +57,18 @@ class TestIostar(GeneratedFiles, tfds.testing.DatasetBuilderTestCase):
 
 class TestFives(GeneratedFiles, tfds.testing.DatasetBuilderTestCase):
     DATASET_CLASS = BUILDERS["fives"]
-    SPLITS: ClassVar = {"train": 600, "test": 200}
+    SPLITS: ClassVar = {"train": 599, "test": 200}
+
+
+class TestRite(GeneratedFiles, tfds.testing.DatasetBuilderTestCase):
+    DATASET_CLASS = BUILDERS["rite"]
+    SPLITS: ClassVar = {"train": 20, "test": 20}
+
+
+class TestHrfAv(GeneratedFiles, tfds.testing.DatasetBuilderTestCase):
+    DATASET_CLASS = BUILDERS["hrf_av"]
+    BUILDER_CONFIG_NAMES_TO_TEST = ("default",)
+    SPLITS: ClassVar = {"train": 15, "test": 30}
 
 
 class TestSynthetic(tfds.testing.DatasetBuilderTestCase):

@@ -5,7 +5,7 @@ import click
 
 @click.command()
 def datasets() -> None:
-    """List the datasets: their splits, their terms, how to get them, and whether they are prepared.
+    """List the datasets: their splits, labels and terms, how to get them, and whether they are prepared.
 
     A dataset is prepared on its first use, under TFDS_DATA_DIR or else ~/tensorflow_datasets.
 
@@ -19,8 +19,11 @@ def datasets() -> None:
         default, *others = [builder_class(config=config) for config in builder_class.BUILDER_CONFIGS or [None]]
         configs = [builder.short_name for builder in others]
         prepared = [builder.data_dir for builder in (default, *others) if builder.info.splits]
+        if lacking := default.lacking_labels():
+            prepared.append(f"without {' and '.join(lacking)}: give --manual-dir with the whole set to add them")
         facts = {
             "splits": [", ".join(f"{len(ids)} {split}" for split, ids in default.split_ids().items())],
+            "labels": [", ".join(default.LABELS)],
             "configs": configs if len(configs) < 3 else [f"{configs[0]} to {configs[-1]}"],
             "terms": [default.TERMS],
             "source": default.describe_source(),
