@@ -20,8 +20,8 @@ from measuring import DATASETS, manual_dir_option, print_table, run_python, run_
 
 from tfretina import Segmenter
 from tfretina.cli.quiet import silence_libraries
-from tfretina.data.sources import open_dataset
 from tfretina.data.synthetic import generate
+from tfretina.datasets import open_dataset
 from tfretina.imaging.photos import read_photo
 from tfretina.imaging.writing import write_image
 from tfretina.morphometry import measure
@@ -74,7 +74,7 @@ def data(manual_dir: Path | None) -> Iterator[Row]:
     imports = importing("tensorflow_datasets.core")
     segmenter = Segmenter.load()
     for name in DATASETS:
-        script = f"from tfretina.data.sources import open_dataset; open_dataset({name!r}, {str(manual_dir)!r})"
+        script = f"from tfretina.datasets import open_dataset; open_dataset({name!r}, {str(manual_dir)!r})"
         preparing = run_python("-c", script)[0]
         splits = open_dataset(name).splits
         loading = fastest(lambda splits=splits: [example.id for split in splits.values() for example in split], 1)

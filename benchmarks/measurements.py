@@ -14,7 +14,7 @@ import numpy as np
 from measuring import DATASETS, manual_dir_option, model_option, print_table
 
 from tfretina import Segmenter
-from tfretina.data.sources import open_dataset
+from tfretina.datasets import open_dataset
 from tfretina.morphometry import measure
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))

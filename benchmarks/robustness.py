@@ -15,7 +15,7 @@ from measuring import DATASETS, manual_dir_option, model_option, print_table
 
 from tfretina import Segmenter
 from tfretina.cli.quiet import silence_libraries
-from tfretina.data.sources import open_dataset
+from tfretina.datasets import open_dataset
 from tfretina.evaluation.histogram import ScoreHistogram
 
 

@@ -28,7 +28,7 @@ def photos_in(paths: Sequence[Path]) -> Iterator[np.ndarray]:
 
 def photos_of(dataset: str, manual_dir: Path | None = None) -> Iterator[np.ndarray]:
     """From the training side only, so that a later score on the test side stays honest."""
-    from tfretina.data.sources import open_dataset
+    from tfretina.datasets import open_dataset
 
     splits = open_dataset(dataset, manual_dir).splits
     examples = splits.get("train") or splits.get("all")

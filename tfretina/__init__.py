@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from tfretina.analysis import Segmentation, Segmenter
     from tfretina.cohort import Settings, predict_cohort
     from tfretina.data.example import Dataset, Example
-    from tfretina.data.sources import open_dataset
+    from tfretina.datasets import open_dataset
     from tfretina.evaluation.scoring import compare, evaluate
     from tfretina.export import export_model
     from tfretina.imaging.photos import read_photo
@@ -44,7 +44,7 @@ _MODULES = {
     "analysis": ("Segmentation", "Segmenter"),
     "cohort": ("Settings", "predict_cohort"),
     "data.example": ("Dataset", "Example"),
-    "data.sources": ("open_dataset",),
+    "datasets": ("open_dataset",),
     "evaluation.scoring": ("compare", "evaluate"),
     "export": ("export_model",),
     "imaging.photos": ("read_photo",),

@@ -31,7 +31,8 @@ class Kind:
     channels: tuple[str, ...] = ()
     """The names of a map's or a score's channels, if there are several."""
     column: str = ""
-    """In points.csv: a point is in `<column>_x` and `<column>_y`, and a score in `<column>`. By default, `name`."""
+    """In points.csv, a point is in `<column>_x` and `<column>_y`, and a score in `<column>`, or in
+    `<column>_<channel>` if it has several. By default, `name`."""
     within: str = ""
     """The map whose pixels this one sorts into classes. Elsewhere it means nothing, and is not learnt."""
     loss_weight: float = 1.0

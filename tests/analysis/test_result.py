@@ -3,6 +3,7 @@ import pytest
 from pictures import fundus
 
 from tfretina import Segmenter, TfretinaError
+from tfretina.data.synthetic import generate
 from tfretina.imaging.fov import find_fov
 from tfretina.imaging.photos import Photo, sample_photo_path
 from tfretina.imaging.scale import choose_scale

@@ -8,8 +8,8 @@ import pytest
 from exporting import dice, sample_photo
 
 from tfretina import Segmenter, TfretinaError
-from tfretina.data.sources import open_dataset
 from tfretina.data.synthetic import generate
+from tfretina.datasets import open_dataset
 from tfretina.evaluation.histogram import ScoreHistogram
 from tfretina.imaging.fov import find_fov
 from tfretina.imaging.frame import Frame

@@ -11,7 +11,7 @@ from PIL import Image
 
 from tfretina import Segmenter
 from tfretina.cli import main
-from tfretina.data.sources import open_dataset
+from tfretina.datasets import open_dataset
 from tfretina.imaging.drawing import MISSED_COLOUR
 
 METRICS = [

@@ -93,7 +93,7 @@ def evaluate(
     from tqdm import tqdm
 
     from tfretina.analysis import Segmenter
-    from tfretina.data.sources import open_dataset
+    from tfretina.datasets import open_dataset
     from tfretina.evaluation import outputs, scoring
     from tfretina.evaluation.predictions import SavedPredictions
     from tfretina.evaluation.protocol import choose_split

@@ -9,6 +9,7 @@ from tfretina.cohort.ledger import LEDGER_NAME
 from tfretina.cohort.settings import FILE_KINDS
 from tfretina.errors import TfretinaError
 from tfretina.files import PARTIAL_PREFIX
+from tfretina.imaging.inputs import is_own_output
 from tfretina.report import REPORT_NAME
 from tfretina.tables import spare_name
 
@@ -24,15 +25,10 @@ def file_of(name: str, kind: str) -> str:
     return f"{folder}/{name}{suffix}"
 
 
-def holds_results(folder: Path) -> bool:
-    """Whether this is one of the subfolders of an output folder, this run's or another's."""
-    return folder.name in (*_KIND_FOLDERS, EARLIER) and (folder.parent / LEDGER_NAME).exists()
-
-
 def masks_in(path: Path) -> Path:
     """The masks of an output folder. Any other path stands for itself."""
     masks = path / FILE_KINDS["mask"][0]
-    return masks if masks.is_dir() and holds_results(masks) else path
+    return masks if masks.is_dir() and is_own_output(masks) else path
 
 
 class OutputFolder:

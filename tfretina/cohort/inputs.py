@@ -5,10 +5,10 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from tfretina.cohort.folder import SPARE_TABLES, TABLE_NAME, holds_results
+from tfretina.cohort.folder import SPARE_TABLES, TABLE_NAME
 from tfretina.cohort.settings import FILE_KINDS
 from tfretina.errors import TfretinaError, UsageError
-from tfretina.imaging.inputs import find_files
+from tfretina.imaging.inputs import find_files, is_own_output
 from tfretina.imaging.photos import PHOTO_SUFFIXES, UNREADABLE_SUFFIXES, may_be_photo
 from tfretina.report import REPORT_NAME
 
@@ -22,7 +22,7 @@ def find_photos(paths: list[Path], out: Path) -> tuple[list[str], int]:
     """The photos, and the number of other files that were passed over."""
     for path in paths:
         location = Path(os.path.realpath(path))
-        if any(holds_results(folder) and folder.parent == out.resolve() for folder in (location, *location.parents)):
+        if any(is_own_output(folder) and folder.parent == out.resolve() for folder in (location, *location.parents)):
             raise UsageError(f"{path} is among the results in {out}. Choose another output folder.")
     passed_over = 0
 
@@ -32,7 +32,7 @@ def find_photos(paths: list[Path], out: Path) -> tuple[list[str], int]:
         passed_over += not wanted and not any(map(path.match, (TABLE_NAME, SPARE_TABLES, REPORT_NAME)))
         return wanted
 
-    photos = [str(path) for path in find_files(paths, _SUFFIXES, also=also, skip_folder=holds_results)]
+    photos = [str(path) for path in find_files(paths, _SUFFIXES, also=also)]
     if not photos:
         raise TfretinaError(
             f"No photos found in {', '.join(map(str, paths)) or 'an empty list'}. tfretina reads JPEG, PNG, TIFF, "

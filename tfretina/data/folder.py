@@ -3,7 +3,6 @@
 import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
@@ -19,8 +18,9 @@ from tfretina.data.points import Row, read_points
 from tfretina.data.subjects import find_subjects
 from tfretina.errors import TfretinaError
 from tfretina.imaging.labels import MASK_SUFFIXES
-from tfretina.imaging.photos import PHOTO_SUFFIXES
+from tfretina.imaging.photos import PHOTO_SUFFIXES, picture_size
 
+FOLDER_TERMS = "not stated (a folder of the user's)"
 _LAYOUT = (
     "Put the photos in images/ and labels of the same names in labels/, directly or under train/ and test/. "
     "For a publisher's archives, give the set's name as the dataset and the folder as --manual-dir."
@@ -119,7 +119,7 @@ def open_folder(root: Path) -> Dataset:
     examples = {name: LazyExamples(loaders[name], partial(check, name)) for name in splits}
     if NO_SPLIT in examples:
         examples[NO_SPLIT].check()
-    return Dataset(root.resolve().name, "not stated (a folder of the user's)", examples, "the folder's labels")
+    return Dataset(root.resolve().name, FOLDER_TERMS, examples, "the folder's labels")
 
 
 def _refuse(root: Path, problems: list[str]) -> None:
@@ -174,11 +174,8 @@ def _photo_named(row: Row, table: File, layout: Layout) -> tuple[str, PurePosixP
 
 
 def _size_problems(photo: _Photo) -> Iterator[str]:
-    """From the headers alone. Loading catches the rest: damage, rotation, formats that Pillow lacks."""
-    from PIL import Image
-
-    with suppress(OSError, ValueError, Image.DecompressionBombError), Image.open(photo.file.path) as picture:
-        for path in photo.paths.values():
-            with Image.open(path) as mask:
-                if sorted(mask.size) != sorted(picture.size):
-                    yield describe_mismatch(path, mask.size[::-1], photo.file.path, picture.size[::-1])
+    """From the headers alone. Loading catches damage."""
+    size = picture_size(photo.file.path) if photo.paths else None
+    for path in photo.paths.values():
+        if size and (other := picture_size(path)) and other != size:
+            yield describe_mismatch(path, other[::-1], photo.file.path, size[::-1])

@@ -15,7 +15,7 @@ from tfretina import __version__
 from tfretina.analysis import Segmenter
 from tfretina.data.example import Dataset, Example
 from tfretina.data.example_files import size_text
-from tfretina.data.sources import open_dataset
+from tfretina.datasets import open_dataset
 from tfretina.errors import TfretinaError
 from tfretina.evaluation.histogram import ScoreHistogram, lowest_vessel_level, to_levels
 from tfretina.evaluation.label_scores import count_label

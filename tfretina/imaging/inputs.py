@@ -1,7 +1,6 @@
 """The search for input files."""
 
 import os
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 
@@ -12,9 +11,8 @@ _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin", "s
 
 _LEDGER = ".tfretina.sqlite"
 _PREDICTED = ("masks", "probabilities", "overlays", "uncertainties", "thumbnails", "segments", "earlier")
-_PREDICTED_OR_LABELS = ("av", "discs", "usable")
 _WRITTEN_BESIDE = {
-    **dict.fromkeys(_PREDICTED + _PREDICTED_OR_LABELS, _LEDGER),
+    **dict.fromkeys(_PREDICTED, _LEDGER),
     "roc_pr.png": "scores.json",
     "curves.png": "run.json",
     "validation.png": "run.json",
@@ -28,21 +26,7 @@ def is_own_output(folder: Path) -> bool:
     name, parent = folder.name, folder.parent
     if name == "error_maps":  # by its name alone: an evaluation that was stopped has no scores.json
         return True
-    if name not in _WRITTEN_BESIDE or not os.path.lexists(parent / _WRITTEN_BESIDE[name]):
-        return False
-    return name not in _PREDICTED_OR_LABELS or _may_have_predicted(folder)
-
-
-def _may_have_predicted(folder: Path) -> bool:
-    """True unless the last run ended, and its table has no path into the folder."""
-    if os.path.lexists(folder.with_name(_LEDGER + "-wal")):  # SQLite removes it when a run ends
-        return True
-    path_into = re.compile(rb"(?<![\w/])" + folder.name.encode() + b"/")
-    try:
-        with folder.with_name("results.csv").open("rb") as table:
-            return any(map(path_into.search, table))
-    except OSError:
-        return True
+    return name in _WRITTEN_BESIDE and os.path.lexists(parent / _WRITTEN_BESIDE[name])
 
 
 def find_files(

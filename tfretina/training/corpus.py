@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from tfretina.data.example import Dataset, Example
+from tfretina.data.folder import FOLDER_TERMS
 from tfretina.errors import TfretinaError
 from tfretina.imaging.fov import FieldOfView, find_fov
 from tfretina.inference.card import TrainingSet
@@ -37,6 +38,7 @@ class Corpus:
         names: the kinds of label to learn.
         others: the networks that give the recipe's `inputs`.
         teacher: networks whose outputs stand in for the labels that a photo lacks.
+        by_photo: hold out a folder's photos one by one, whoever they show.
     """
 
     def __init__(
@@ -46,6 +48,7 @@ class Corpus:
         names: Sequence[str] = ("vessels",),
         others: Sequence[Network] = (),
         teacher: Sequence[Network] = (),
+        by_photo: bool = False,
     ) -> None:
         self.recipe, self.names, self._others, self._teacher = recipe, list(names), others, teacher
         self.arrays = ArrayFile()
@@ -57,7 +60,7 @@ class Corpus:
         self.validation_digests: list[str] = []
         """Both change with any photo or label, so that a run never resumes on other data."""
         self._held_out: set[str] = set()
-        candidates = [self._read(dataset) for dataset in datasets]
+        candidates = [self._read(dataset, by_photo and dataset.terms == FOLDER_TERMS) for dataset in datasets]
         # Only now are all held-out photos known: a copy may be in the same set, or in another.
         kept = [[photo for photo in photos if photo.fingerprint not in self._held_out] for photos in candidates]
         self.copies = sum(map(len, candidates)) - sum(map(len, kept))
@@ -79,7 +82,7 @@ class Corpus:
                 for sets in (self.validation, self.tuning)
             )
 
-    def _read(self, dataset: Dataset) -> list[_Photo]:
+    def _read(self, dataset: Dataset, by_photo: bool) -> list[_Photo]:
         """Store the set's training split, set its validation photos aside, and return the rest."""
         examples, photos, checksum, marks_something = _training_split(dataset), [], 0, False
         for index, example in enumerate(examples):
@@ -92,7 +95,8 @@ class Corpus:
             outputs = PhotoOutputs(self._others, example.image, field)
             source = store(example, labels, field, [outputs[x] for x in self.recipe.inputs], self.recipe, self.arrays)
             fingerprint = example.fingerprint
-            photos.append(_Photo(index, example.id, fingerprint, example.subject or fingerprint, source))
+            person = example.subject if example.subject and not by_photo else fingerprint
+            photos.append(_Photo(index, example.id, fingerprint, person, source))
             checksum = self._checksum(example, checksum)
         if not photos:
             raise TfretinaError(

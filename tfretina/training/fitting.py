@@ -11,7 +11,7 @@ import keras
 import numpy as np
 
 from tfretina.data.example import Dataset
-from tfretina.data.sources import open_dataset
+from tfretina.datasets import open_dataset
 from tfretina.errors import TfretinaError, UsageError
 from tfretina.inference.bundle import ModelFiles, open_model
 from tfretina.inference.card import ModelCard
@@ -97,7 +97,9 @@ def fit(
     with _explaining_a_full_disk():
         opened = _open_datasets(engine, datasets, manual_dir)
         observer.note(f"Reading {', '.join(dataset.name for dataset in opened)}...")
-        corpus = Corpus(opened, recipe, names or ["vessels"], others, fixed_networks(teaching) if teaching else [])
+        by_photo = engine.sum_over_workers(np.array([chief and folder.holds_out_by_photo], float))[0] > 0
+        teachers = fixed_networks(teaching) if teaching else []
+        corpus = Corpus(opened, recipe, names or ["vessels"], others, teachers, by_photo)
         _describe(corpus, observer)
         network, card = _network_and_card(recipe, start, corpus, teaching, seed)
         start = replace(start, network=network, weights=start.weights and network.get_weights())

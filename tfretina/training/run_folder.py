@@ -115,6 +115,11 @@ class RunFolder:
             )
 
     @property
+    def holds_out_by_photo(self) -> bool:
+        """A run of format 1 knew no people in a folder, and must go on with the photos that it held out."""
+        return self._record_file.exists() and "validation" not in self._record()["configuration"]
+
+    @property
     def has_weights(self) -> bool:
         return self._checkpoint_file.exists() or (self._record_file.exists() and bool(self.finished))
 
