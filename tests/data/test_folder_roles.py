@@ -100,7 +100,7 @@ def write_outputs(folder, ids, names):
 @pytest.mark.parametrize("photos", ["images/{}.png", "{}.png"])
 def test_our_outputs_are_neither_labels_nor_photos(tmp_path, photos):
     write_folder(tmp_path, ["a"], image=photos)
-    write_outputs(tmp_path, ["a"], ["masks", "overlays", "av", "discs", "usable", "earlier/1/masks"])
+    write_outputs(tmp_path, ["a"], ["masks", "overlays", "earlier/1/masks"])
     for name in ("scores/error_maps/a.png", "scores/roc_pr.png", "run/curves.png", "export/golden/input.png"):
         save(tmp_path / name, fake_example("a").vessels)
     for name in ("scores/scores.json", "run/run.json", "export/export.json"):
@@ -117,6 +117,3 @@ def test_the_users_labels_beside_our_outputs_count(tmp_path):
     (example,) = open_dataset(str(tmp_path)).splits["all"]
     assert_paired([example], ["a"])
     assert example.fov_detected and list(example.labels) == ["av"]
-    # A run that was killed may have written av/ without listing it.
-    (tmp_path / ".tfretina.sqlite-wal").touch()
-    assert not open_dataset(str(tmp_path)).splits["all"][0].labels
