@@ -1,9 +1,14 @@
+import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import cv2
 import pytest
+
+# As TensorFlow would choose. Left open, `tfretina fit` would round otherwise than the tests' own process.
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", str(int("AVX512-SKX" in cv2.getCPUFeaturesLine().replace("*", "").split())))
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 

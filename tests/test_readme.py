@@ -38,6 +38,7 @@ def test_the_wheel_has_one_top_level_name(unpacked_wheel):
 def test_the_readme_runs_quietly(unpacked_wheel, tmp_path):
     def python(*arguments, stderr=""):
         environment = {**os.environ, "PYTHONPATH": str(unpacked_wheel)}
+        del environment["TF_ENABLE_ONEDNN_OPTS"]
         run = subprocess.run(
             [sys.executable, *arguments], cwd=tmp_path, env=environment, capture_output=True, text=True
         )

@@ -31,7 +31,10 @@ def with_a_gpu(monkeypatch):
 
 @pytest.mark.parametrize("changes", [{}, {"precision": "mixed_bfloat16"}], ids=["default", "bfloat16"])
 @pytest.mark.parametrize("name", NETWORKS)
-def test_each_network_takes_a_step(with_a_gpu, name, changes):
+def test_each_network_takes_a_step(with_a_gpu, monkeypatch, name, changes):
+    # Deeper levels repeat the same layers, and take minutes to compile.
+    monkeypatch.setattr("tfretina.models.inception_net.FILTERS", (8, 16))
+    monkeypatch.setattr("tfretina.models.bscn_net.VGG_BLOCKS", ((64, 2), (128, 1), (256, 1)))
     recipe, network = load_recipe(network=name).changed(changes), NETWORKS[name](**SMALL[name])
     engine = TensorFlowEngine("single", recipe)
     assert engine.description == f"TensorFlow on 1 x H100, {changes.get('precision', 'float32')}, XLA"
