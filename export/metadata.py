@@ -17,7 +17,6 @@ from tfretina.kinds import KINDS
 from .graph import Graph
 
 INPUT_NAME = "photo"
-PRIVATE_SET = "a private set"
 
 # Enum and union values of TFLite's metadata_schema.fbs.
 _RGB, _GRAYSCALE = 1, 2
@@ -64,10 +63,7 @@ def describe(graph: Graph, card: ModelCard) -> bytes:
 
 def public_card(card: ModelCard) -> ModelCard:
     """Exports travel, and the names of files and folders can name patients. Fingerprints still tell the photos."""
-    sets = [
-        replace(entry, name=entry.name if entry.is_public else PRIVATE_SET, ids=[], validation_ids=[])
-        for entry in card.training_sets
-    ]
+    sets = [replace(entry, name=entry.public_name, ids=[], validation_ids=[]) for entry in card.training_sets]
     return replace(card, training_sets=sets, networks={role: public_card(each) for role, each in card.networks.items()})
 
 

@@ -8,7 +8,9 @@ import cv2
 import pytest
 
 # As TensorFlow would choose. Left open, `tfretina fit` would round otherwise than the tests' own process.
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", str(int("AVX512-SKX" in cv2.getCPUFeaturesLine().replace("*", "").split())))
+os.environ.setdefault(
+    "TF_ENABLE_ONEDNN_OPTS", str(int("AVX512-SKX" in cv2.getCPUFeaturesLine().replace("*", "").split()))
+)
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 

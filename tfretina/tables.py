@@ -2,16 +2,47 @@
 
 import csv
 import itertools
+import json
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from tfretina.files import replacing
+from tfretina import __version__
+from tfretina.files import replacing, write_atomically
 
 Row = Mapping[str, object]
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+@dataclass(frozen=True)
+class Column:
+    unit: str
+    definition: str
+    source: str = ""
+
+
+OUTCOME_COLUMNS = {
+    "input": Column("", "The file."),
+    "status": Column("", "`ok` or `failed`."),
+    "reason": Column("", "Why it failed."),
+    "warnings": Column("", "What is doubtful, separated by semicolons."),
+}
+
+
+def descriptions_of(table: Path) -> tuple[Path, Path]:
+    """The names of a table's data dictionary and of the record of its method."""
+    return table.with_suffix(".columns.csv"), table.with_suffix(".method.json")
+
+
+def describe_table(table: Path, columns: Mapping[str, Column], method: Mapping[str, object]) -> None:
+    dictionary, record = descriptions_of(table)
+    write_atomically(record, json.dumps({"software": "tfretina", "version": __version__, **method}, indent=1) + "\n")
+    rows = ({"column": name, **asdict(column)} for name, column in columns.items())
+    with suppress(PermissionError):  # a spreadsheet has it open, and the next run writes it again
+        write_csv(dictionary, ["column", "unit", "definition", "source"], rows)
 
 
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> None:

@@ -1,4 +1,5 @@
 import csv
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -73,7 +74,7 @@ def test_only_an_earlier_table_is_replaced():
     Path("patients.csv").write_text("id,age\n")
     assert run("masks -o patients.csv").exit_code == run("masks -o new.csv --segments patients.csv").exit_code == 1
     assert Path("patients.csv").read_text() == "id,age\n"
-    assert sorted(path.name for path in Path().glob("*.csv")) == ["all.csv", "patients.csv"]
+    assert sorted(path.name for path in Path().glob("*.csv")) == ["all.columns.csv", "all.csv", "patients.csv"]
 
 
 @pytest.mark.parametrize(
@@ -121,3 +122,17 @@ def test_cells_are_safe_in_a_spreadsheet():
     write_csv(Path("t.csv"), ["value", "absent"], ({"value": value, "extra": 1} for value in values))
     expected = ["'=1+1.png", "'@a.png", "' -b", 'a,"b"\nc', "bad\\udcff", "-1.5", "", "", "0"]
     assert read("t.csv") == [{"value": value, "absent": ""} for value in expected]
+
+
+def test_each_table_comes_with_its_dictionary_and_its_method():
+    write_image(Path("eye.png"), generate(0).image)
+    predict_cohort("eye.png", "out", Settings(measure=True, microns_per_pixel=20))
+    run("out -o again.csv")
+    for table in ("out/results", "again"):
+        dictionary = {row["column"]: row for row in read(f"{table}.columns.csv")}
+        assert list(dictionary) == list(read(f"{table}.csv")[0])
+        assert all(row["definition"] for row in dictionary.values())
+        assert dictionary["tortuosity_curvature_per_um"]["unit"] == "1/microns"
+    method = json.loads(Path("out/results.method.json").read_text())
+    assert (method["settings"]["microns_per_pixel"], method["rows_by_version"]) == (20, {method["version"]: 1})
+    assert "drive" in method["model"]["networks"]["model"]["trained_on"]

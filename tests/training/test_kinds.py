@@ -1,12 +1,23 @@
 """The three networks of one model, each trained, fine-tuned, scored and exported; and a kind of label of one's own."""
 
+import csv
 import json
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from tfretina import Dataset, Segmenter, evaluate, export_model, fit, load_network, load_recipe
+from tfretina import (
+    Dataset,
+    Segmenter,
+    Settings,
+    evaluate,
+    export_model,
+    fit,
+    load_network,
+    load_recipe,
+    predict_cohort,
+)
 from tfretina.cli import main
 from tfretina.data.synthetic import generate
 from tfretina.imaging.writing import write_image
@@ -60,6 +71,17 @@ def test_the_result_names_the_masks_pixels_and_never_changes_it(model, tiny_run)
     np.testing.assert_array_equal(result.arteries ^ result.veins, plain.mask)
     assert result.disc.shape == result.mask.shape
     assert (plain.arteries, plain.veins, plain.disc, plain.fovea) == (None,) * 4
+
+
+def test_predict_measures_arteries_and_veins_with_such_a_model(model, tmp_path):
+    write_image(tmp_path / "eye.png", generate(100, 384).image)
+    table = predict_cohort(
+        tmp_path / "eye.png", tmp_path / "out", Settings(measure=True, screen=False), model=model
+    ).table
+    (row,) = csv.DictReader(table.read_text().splitlines())
+    assert float(row["artery_density"]) + float(row["vein_density"]) == pytest.approx(float(row["density"]), rel=1e-5)
+    assert float(row["disc_x_px"]) == pytest.approx(generate(100, 384).label("disc_centre")[0], abs=20)
+    assert "avr" in row
 
 
 def test_an_export_holds_every_network(model, tmp_path):

@@ -7,9 +7,18 @@ import numpy as np
 
 from tfretina.imaging.fov import FieldOfView
 from tfretina.imaging.frame import Frame
+from tfretina.tables import Column
 
 VIEW_SIZE = 512
-QUALITY_COLUMNS = ["sharpness", "contrast", "exposure", "underexposed_share", "overexposed_share"]
+QUALITY_COLUMNS = {
+    "sharpness": Column(
+        "ratio", "Detail of 1 to 2 pixels over that of 2 to 4, in green, with the field at 512 pixels."
+    ),
+    "contrast": Column("ratio", "Detail of 2 to 4 pixels over the mean green, with the field at 512 pixels."),
+    "exposure": Column("share", "The mean luma of the field, from 0 to 1."),
+    "underexposed_share": Column("share", "The part of the field with a luma under 16 of 255."),
+    "overexposed_share": Column("share", "The part of the field with a luma over 240 of 255."),
+}
 LOWEST_RESOLUTION = 300
 
 

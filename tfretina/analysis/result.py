@@ -127,7 +127,15 @@ class Segmentation:
 
         if self.refusal or (self._screen and not self._has_tree):
             return Measurements(dict.fromkeys(SUMMARY_COLUMNS))
-        return measure(self.mask, self.fov, self.microns_per_pixel)
+        return measure(
+            self.mask,
+            self.fov,
+            self.microns_per_pixel,
+            arteries=self.arteries,
+            veins=self.veins,
+            disc=self.disc,
+            fovea=self.fovea,
+        )
 
     @lazy
     def view(self) -> View:

@@ -17,7 +17,9 @@ DEMO_MINUTES = 1.5
     help="mobile (the default), overview, av, bscn, inception, or a .keras file with a network of your own.",
 )
 @click.option("--dataset", "datasets", multiple=True, metavar="D", help="A TFDS name or a folder; repeat to mix.")
-@click.option("--recipe", default="default", show_default=True, help="default, paper, bundled or a TOML file.")
+@click.option(
+    "--recipe", default="default", show_default=True, help="default, paper, bundled, transfer or a TOML file."
+)
 @click.option("--minutes", type=float, help="Fit the whole schedule into this time.")
 @click.option("--steps", type=click.IntRange(min=1), help="Fit the whole schedule into this many steps.")
 @click.option("--from", "start_from", metavar="M", help="Fine-tune a run folder or a bundled model, such as fundus.")

@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -22,9 +23,21 @@ _LISTED_PROBLEMS = 5
     help="One field-of-view mask for all, or a folder of them named like the masks.",
 )
 @click.option("--microns-per-pixel", type=float, metavar="X", help="The scale, which fills the _um columns.")
-def measure(
-    masks: tuple[Path, ...], out: Path, segments: Path | None, fov: Path | None, microns_per_pixel: float | None
-) -> None:
+@click.option("--av", is_flag=True, help="The masks show arteries in red, veins in blue and crossings in green.")
+@click.option(
+    "--disc",
+    metavar="DIR",
+    type=click.Path(exists=True, path_type=Path),
+    help="A folder of optic disc masks named like the masks. With --av, it gives CRAE, CRVE and AVR.",
+)
+@click.option(
+    "--points",
+    metavar="FILE.csv",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A table of image, fovea_x and fovea_y, for the figures that need the fovea.",
+)
+@click.option("--zones", is_flag=True, help="Add figures for the standard zones round the disc and the fovea.")
+def measure(masks: tuple[Path, ...], out: Path, segments: Path | None, fov: Path | None, **options: Any) -> None:
     """Measure the vessels in masks from any tool.
 
     MASK is a picture of white vessels on black, a folder to search for them, or an output folder of `predict`.
@@ -34,13 +47,14 @@ def measure(
     Examples:
       tfretina measure masks/ -o vessels.csv
       tfretina measure masks/ --fov fovs/ --microns-per-pixel 6.5 --segments segments.csv -o vessels.csv
+      tfretina measure av_maps/ --av --disc discs/ -o vessels.csv
     """
     from tqdm import tqdm
 
     from tfretina.cohort.folder import masks_in
     from tfretina.morphometry.mask_files import MaskFiles
 
-    files = MaskFiles.find(list(map(masks_in, masks)), fov, microns_per_pixel)
+    files = MaskFiles.find(list(map(masks_in, masks)), fov, **options)
     problems: Counter[str] = Counter()
     with tqdm(total=len(files.paths), unit="mask", disable=None, leave=False) as bar:
 

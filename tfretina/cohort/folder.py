@@ -11,10 +11,11 @@ from tfretina.errors import TfretinaError
 from tfretina.files import PARTIAL_PREFIX
 from tfretina.imaging.inputs import is_own_output
 from tfretina.report import REPORT_NAME
-from tfretina.tables import spare_name
+from tfretina.tables import descriptions_of, spare_name
 
 TABLE_NAME = "results.csv"
 SPARE_TABLES = spare_name(Path(TABLE_NAME), "*").name
+DESCRIPTIONS = [path.name for path in descriptions_of(Path(TABLE_NAME))]
 EARLIER = "earlier"
 _KIND_FOLDERS = [folder for folder, _ in FILE_KINDS.values()]
 

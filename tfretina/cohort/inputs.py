@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from tfretina.cohort.folder import SPARE_TABLES, TABLE_NAME
+from tfretina.cohort.folder import DESCRIPTIONS, SPARE_TABLES, TABLE_NAME
 from tfretina.cohort.settings import FILE_KINDS
 from tfretina.errors import TfretinaError, UsageError
 from tfretina.imaging.inputs import find_files, is_own_output
@@ -14,6 +14,7 @@ from tfretina.report import REPORT_NAME
 
 _SUFFIXES = PHOTO_SUFFIXES | UNREADABLE_SUFFIXES
 _OUTPUT_SUFFIXES = tuple(suffix for _, suffix in FILE_KINDS.values())
+_OWN_FILES = (TABLE_NAME, SPARE_TABLES, REPORT_NAME, *DESCRIPTIONS)
 _LONGEST_STEM = 200
 """Bytes. File systems allow 255, and a name still gets a prefix and suffixes."""
 
@@ -29,7 +30,7 @@ def find_photos(paths: list[Path], out: Path) -> tuple[list[str], int]:
     def also(path: Path) -> bool:
         nonlocal passed_over
         wanted = may_be_photo(path)
-        passed_over += not wanted and not any(map(path.match, (TABLE_NAME, SPARE_TABLES, REPORT_NAME)))
+        passed_over += not wanted and not any(map(path.match, _OWN_FILES))
         return wanted
 
     photos = [str(path) for path in find_files(paths, _SUFFIXES, also=also)]

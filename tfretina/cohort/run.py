@@ -15,7 +15,7 @@ import cv2
 from tfretina import __version__
 from tfretina.analysis.segmenter import Segmenter
 from tfretina.cohort import plan
-from tfretina.cohort.folder import TABLE_NAME, OutputFolder
+from tfretina.cohort.folder import DESCRIPTIONS, TABLE_NAME, OutputFolder
 from tfretina.cohort.inputs import find_photos
 from tfretina.cohort.ledger import Record, open_ledger
 from tfretina.cohort.moves import location_of
@@ -104,8 +104,8 @@ def predict_cohort(
                 waiting.append(photo)
         ledger.commit()
         if folder.set_aside_in:
-            folder.set_aside(TABLE_NAME)
-            folder.set_aside(REPORT_NAME)
+            for name in (TABLE_NAME, REPORT_NAME, *DESCRIPTIONS):
+                folder.set_aside(name)
             if settings.report:  # or a run that is killed would forget the page
                 write_report(folder.path, finished_rows(ledger))
 
@@ -119,7 +119,7 @@ def predict_cohort(
                 tally.update(_outcomes(record))
                 on_progress(CohortProgress(done, len(waiting), row_of(record)))
 
-        table, versions = write_table(ledger, folder, settings)
+        table, versions = write_table(ledger, folder, segmenter, settings)
         report = write_report(folder.path, finished_rows(ledger)) if settings.report else None
     return CohortResult(
         table=table,

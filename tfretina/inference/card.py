@@ -23,6 +23,11 @@ class TrainingSet:
     validation_ids: list[str]
     is_public: bool = False
 
+    @property
+    def public_name(self) -> str:
+        """A folder's name can be a patient's."""
+        return self.name if self.is_public else "a private set"
+
 
 @dataclass(frozen=True)
 class Output:

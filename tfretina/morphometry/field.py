@@ -14,6 +14,8 @@ class Field:
     """Of the smallest circle round it."""
     width: int
     """The longer side of its box."""
+    centre: complex
+    """Of that circle, as x + iy."""
     _mask: np.ndarray | None
     _row_spans: np.ndarray | None = None
     """(2, H, 1): where each row enters and leaves a field that has no mask."""
@@ -21,7 +23,8 @@ class Field:
     @classmethod
     def given(cls, fov: np.ndarray) -> "Field":
         pose = Pose.of(fov)
-        return cls(2 * _enclosing_circle(pose)[1], pose.longer_side, fov)
+        centre, radius = _enclosing_circle(pose)
+        return cls(2 * radius, pose.longer_side, centre, fov)
 
     @classmethod
     def estimated(cls, vessels: Pose, height: int, width: int) -> "Field":
@@ -29,7 +32,18 @@ class Field:
         centre, radius = _enclosing_circle(vessels)
         half_chords = np.sqrt(np.maximum(radius**2 - (np.arange(height) - centre.imag) ** 2, 0))
         spans = np.array([np.ceil(centre.real - half_chords), np.floor(centre.real + half_chords) + 1])
-        return cls(2 * radius, vessels.longer_side, None, (spans.clip(0, width) * (half_chords > 0))[..., None])
+        return cls(2 * radius, vessels.longer_side, centre, None, (spans.clip(0, width) * (half_chords > 0))[..., None])
+
+    def contains(self, points: np.ndarray) -> np.ndarray:
+        """For points x + iy, which may lie outside the frame."""
+        x, y = np.rint([points.real, points.imag]).astype(np.intp)
+        if self._mask is not None:
+            rows, columns = y.clip(0, len(self._mask) - 1), x.clip(0, self._mask.shape[1] - 1)
+            return self._mask[rows, columns] & (rows == y) & (columns == x)
+        assert self._row_spans is not None
+        rows = y.clip(0, self._row_spans.shape[1] - 1)
+        left, right = self._row_spans[:, rows, 0]
+        return (rows == y) & (x >= left) & (x < right)
 
     def area(self, region: np.ndarray | None = None) -> float:
         """In pixels, of the whole field or of its part inside a bool mask."""

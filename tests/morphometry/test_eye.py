@@ -1,0 +1,144 @@
+"""CRAE, CRVE, the arcades and the zones, on drawn eyes whose answers are known."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from tfretina import TfretinaError, measure
+from tfretina.cli import main
+from tfretina.imaging.writing import write_image
+from tfretina.morphometry import ALL_COLUMNS
+from tfretina.morphometry.trunks import _knudtson
+
+SIDE, RADIUS = 700, 60
+PIXELS = np.add.outer(1j * np.arange(SIDE), np.arange(SIDE))
+MIDDLE = 349.3 + 350.4j
+FIELD = np.abs(PIXELS - MIDDLE) < 345
+ARTERIES = dict(zip(range(5, 360, 45), [12, 7, 9, 4, 10, 6, 8, 5], strict=True))
+VEINS = dict(zip(range(27, 360, 45), [8, 15, 5, 12, 10, 14, 6, 9], strict=True))
+
+
+def bar(start, degrees, width, length=900):
+    along = (PIXELS - start) * np.exp(-1j * np.radians(degrees))
+    return (along.real > 0) & (along.real < length) & (np.abs(along.imag) < width / 2)
+
+
+def eye(turn=0, centre=MIDDLE, arteries=ARTERIES, veins=VEINS):
+    """Spokes, by direction and width, that meet in the disc."""
+    classes = [np.any([bar(centre, at + turn, width) for at, width in each.items()], 0) for each in (arteries, veins)]
+    disc = (np.abs(PIXELS - centre) < RADIUS) & FIELD
+    return {"mask": classes[0] | classes[1], "fov": FIELD, "arteries": classes[0], "veins": classes[1], "disc": disc}
+
+
+def knudtson_of_six(widths, branching):
+    a, b, c, d, e, f = sorted(widths)[-6:]
+    low, middle, high = sorted(branching * np.hypot(*pair) for pair in ((a, f), (b, e), (c, d)))
+    return branching * np.hypot(branching * np.hypot(low, high), middle)
+
+
+CRAE, CRVE = knudtson_of_six(ARTERIES.values(), 0.88), knudtson_of_six(VEINS.values(), 0.95)
+
+
+def test_knudtsons_formula_by_hand():
+    assert _knudtson(np.array([3.0, 4]), 0.88) == pytest.approx(4.4)
+    assert _knudtson(np.array([4.0, 3, 3.5]), 1) == pytest.approx(np.hypot(5, 3.5))
+
+
+@pytest.mark.parametrize("turn", [0, 7, 18, 31, 40, 63, 112, 200])
+def test_the_equivalents_of_spokes_at_any_rotation(turn):
+    result = measure(**eye(turn), microns_per_pixel=12)
+    found = result.summary
+    assert [found["crae_px"], found["crve_px"]] == pytest.approx([CRAE, CRVE], rel=0.02)
+    assert found["avr"] == pytest.approx(found["crae_px"] / found["crve_px"])
+    assert [found["crae_um"], found["crae_dd"]] == pytest.approx(
+        [12 * found["crae_px"], found["crae_px"] / 120], rel=0.003
+    )
+    assert [found[f"ring_{name}"] for name in ("artery_count", "vein_count", "usable_share")] == [8, 8, 1]
+    assert (result.warning, found["crae_temporal_px"]) == ("", None)
+    assert found["artery_width_median_px"] < found["vein_width_median_px"]
+    assert set(found) < set(ALL_COLUMNS)
+
+
+def test_an_artery_that_touches_a_vein_keeps_its_width():
+    parts = eye()
+    parts["veins"] = eye(veins={at: width for at, width in VEINS.items() if at != 27})["veins"]
+    parts["veins"] |= bar(MIDDLE + 10j * np.exp(1j * np.radians(5)), 5, 8) & ~parts["arteries"]
+    found = measure(**parts | {"mask": parts["arteries"] | parts["veins"]}).summary
+    assert [found["crae_px"], found["crve_px"]] == pytest.approx([CRAE, CRVE], rel=0.02)
+
+
+def test_too_few_vessels_give_a_warning_and_then_no_figure():
+    result = measure(**eye(arteries={10: 9, 100: 8, 190: 7, 280: 6}, veins={50: 12, 230: 11}))
+    assert (result.summary["crae_px"] > 9, result.summary["crve_px"], result.summary["avr"]) == (True, None, None)
+    assert "CRAE needs six vessels, and 4 were found" in result.warning
+
+
+@pytest.mark.parametrize("fovea", [None, (340, 350)])
+def test_a_disc_at_the_edge_has_temporal_figures(fovea):
+    result = measure(**eye(centre=40 + 350j, arteries={-35: 10, 30: 9, 5: 4}, veins={-55: 13, 50: 12}), fovea=fovea)
+    found = result.summary
+    assert [found["disc_x_px"], found["disc_y_px"], found["disc_diameter_px"]] == pytest.approx([40, 350, 120], abs=1.5)
+    assert (found["crae_px"] is None) == (found["ring_usable_share"] < 0.5)
+    assert all(words in result.warning for words in ("cut off", "of the ring round the disc is in view"))
+    expected = [0.88 * np.hypot(10, 9), 0.95 * np.hypot(13, 12)]
+    assert [found["crae_temporal_px"], found["crve_temporal_px"]] == pytest.approx(expected, rel=0.02)
+    angles = [found[f"{name}arcade_angle_deg"] for name in ("", "artery_", "vein_")]
+    assert angles == (pytest.approx([105, 65, 105], abs=1) if fovea else [None] * 3)
+    assert found["disc_fovea_distance_dd"] == (fovea and pytest.approx(2.5, rel=0.02))
+
+
+def test_zones_come_on_request():
+    found = measure(**eye(), fovea=(349, 630), zones=True).summary
+    assert found["zone_b_length_dd"] == pytest.approx(16 / 2, rel=0.02)
+    assert found["zone_c_artery_length_dd"] == pytest.approx(8 * 1.5, rel=0.02)
+    assert found["zone_b_vein_width_mean_dd"] == pytest.approx(np.mean(list(VEINS.values())) / 120, rel=0.02)
+    assert found["zone_b_density"] == pytest.approx(140 * RADIUS / (5 * np.pi * RADIUS**2), rel=0.02)
+    assert found["zone_c_usable_share"] == pytest.approx(1, abs=0.01)
+    assert 0.5 < found["macula_usable_share"] < 0.75
+    assert list(found) == list(ALL_COLUMNS)
+
+
+@pytest.mark.parametrize("turn", [0, 100, 215])
+def test_the_disc_tells_the_branches_from_the_trunk(turn):
+    """The smallest angle of this fork, 100°, lies between the trunk and a branch."""
+    fork = MIDDLE + 200 * np.exp(1j * np.radians(turn))
+    mask = np.any([bar(fork, turn + at, 8, 120) for at in (180, 80, -45)], 0) | (np.abs(PIXELS - fork) < 4)
+    assert measure(mask, FIELD).summary["branch_angle_mean_deg"] == pytest.approx(100, abs=3)
+    assert measure(mask, FIELD, disc=eye()["disc"]).summary["branch_angle_mean_deg"] == pytest.approx(125, abs=3)
+
+
+@pytest.mark.parametrize(("disc", "warning"), [(FIELD & False, "not in view"), (FIELD, "fits no disc")])
+def test_without_a_real_disc_nothing_rests_on_it(disc, warning):
+    result = measure(**eye() | {"disc": disc})
+    assert warning in result.warning
+    assert [result.summary[name] for name in ("crae_px", "length_dd", "disc_x_px")] == [None] * 3
+    assert result.summary["artery_length_px"] > 0
+
+
+def test_masks_of_other_sizes_are_refused():
+    with pytest.raises(TfretinaError, match="disc mask 700x699"):
+        measure(**eye() | {"disc": FIELD[1:]})
+
+
+def test_the_command_takes_any_tools_maps(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    parts = eye(11)
+    arteries, veins = parts["arteries"] & FIELD, parts["veins"] & FIELD
+    for name in ("a", "b"):
+        write_image(Path(f"av/{name}.png"), np.dstack([arteries & ~veins, arteries & veins, veins & ~arteries]) * 1.0)
+    write_image(Path("discs/a_mask.png"), parts["disc"])
+    Path("points.csv").write_text("image,fovea_x,fovea_y\na.jpg,650,350\n")
+
+    def rows(options):
+        result = CliRunner().invoke(main, f"measure av {options} -o t.csv", catch_exceptions=False)
+        return result.exit_code, list(csv.DictReader(Path("t.csv").read_text().splitlines()))
+
+    assert "avr" not in rows("")[1][0]
+    status, (first, second) = rows("--av --disc discs --points points.csv --zones")
+    assert [float(first["crae_px"]), float(first["crve_px"])] == pytest.approx([CRAE, CRVE], rel=0.02)
+    assert float(first["disc_fovea_distance_px"]) == pytest.approx(300.7, abs=0.2)
+    assert (status, second["status"], "named after this mask" in second["reason"]) == (1, "failed", True)
+    assert rows("--zones")[0] == rows("--disc discs/a_mask.png")[0] == 2

@@ -1,0 +1,138 @@
+"""All the figures of one eye: of its vessels together, of arteries and veins, and round the disc and the fovea."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from tfretina.errors import TfretinaError, UsageError
+from tfretina.morphometry import trunks
+from tfretina.morphometry.columns import CLASSES, EQUIVALENTS, ZONE_FIGURES, ZONES, columns_for, in_units
+from tfretina.morphometry.disc import Disc, find_disc
+from tfretina.morphometry.field import Field
+from tfretina.morphometry.masks import as_mask
+from tfretina.morphometry.measurements import Measurements, as_row, scales_of, summarise
+from tfretina.morphometry.tree import VesselTree, trace
+
+LEAST_RING_SHARE = 0.5
+WHOLE_RING_SHARE = 0.95
+
+
+def measure(
+    mask: np.ndarray,
+    fov: np.ndarray | None = None,
+    microns_per_pixel: float | None = None,
+    *,
+    arteries: np.ndarray | None = None,
+    veins: np.ndarray | None = None,
+    disc: np.ndarray | None = None,
+    fovea: Sequence[float] | np.ndarray | None = None,
+    zones: bool = False,
+) -> Measurements:
+    """Measure a mask of vessels. Each further argument adds the columns that need it.
+
+    >>> measure(arteries | veins, fov, arteries=arteries, veins=veins, disc=disc).summary["avr"]
+
+    Args:
+        mask, fov: as `trace` takes them. All masks have one size.
+        microns_per_pixel: fills the columns in microns, unless no eye can have that scale.
+        arteries, veins: masks, which may share the pixels of crossings.
+        disc: a mask of the optic disc.
+        fovea: (x, y) in pixels.
+        zones: add figures for the standard zones round the disc and the fovea.
+
+    Raises:
+        TfretinaError: if a mask has another size, or holds shades of grey.
+    """
+    if (arteries is None) != (veins is None):
+        raise UsageError("Give both the arteries and the veins, or neither.")
+    if zones and disc is None:
+        raise UsageError("The zones are measured in disc diameters, so they need a disc.")
+    tree = trace(mask, fov)
+    shape = tree.mask.shape
+    given = zip(CLASSES, (arteries, veins), strict=True)
+    classes = {name: as_mask(each, f"{name} mask", shape) & tree.mask for name, each in given if each is not None}
+    disc_mask = None if disc is None else as_mask(disc, "disc mask", shape)
+    macula = None if fovea is None else _as_point(fovea)
+    circle, doubt = find_disc(disc_mask, tree.fov) if disc_mask is not None and tree.fov else (None, "")
+
+    whole = summarise(tree, microns_per_pixel=microns_per_pixel, disc=circle)
+    figures, warnings = dict(whole.summary), [whole.warning, doubt]
+    for name, vessels in classes.items():
+        figures |= _prefixed(name, summarise(tree, vessels, None, microns_per_pixel, circle).summary)
+    if circle and tree.fov:
+        scales = scales_of(tree.fov, microns_per_pixel, circle)[0]
+        figures |= {"disc_x_px": circle.centre.real, "disc_y_px": circle.centre.imag}
+        figures["disc_diameter_px"] = circle.diameter
+        if macula is not None:
+            figures |= in_units({"disc_fovea_distance": abs(macula - circle.centre)}, scales)
+            figures |= _arcades(tree, classes, circle, macula)
+        if classes:
+            figures |= _equivalents(tree.fov, classes, circle, macula, scales, warnings)
+        for zone, region in _zones(shape, circle, macula) if zones else ():
+            figures[f"{zone}_usable_share"] = min(1, tree.fov.area(region) / _area_of(zone, circle))
+            for name, vessels in {"": None, **{f"_{name}": each for name, each in classes.items()}}.items():
+                summary = summarise(tree, vessels, region, disc=circle).summary
+                figures |= _prefixed(zone + name, {column: summary[column] for column in ZONE_FIGURES})
+    columns = columns_for(classes=bool(classes), disc=disc is not None, zones=zones)
+    return replace(whole, summary=as_row(columns, figures), warning="; ".join(filter(None, warnings)))
+
+
+def _as_point(point: Sequence[float] | np.ndarray) -> complex:
+    values = np.asarray(point, float)
+    if values.shape != (2,) or not np.isfinite(values).all():
+        raise TfretinaError(f"The fovea must be two numbers, x and y, not {point}.")
+    return complex(*values)
+
+
+def _prefixed(prefix: str, figures: dict) -> dict:
+    return {f"{prefix}_{column}": value for column, value in figures.items()}
+
+
+def _arcades(tree: VesselTree, classes: dict[str, np.ndarray], disc: Disc, fovea: complex) -> dict:
+    if tree.lines is None or abs(fovea - disc.centre) < disc.diameter:
+        return {}
+    parts = {"": tree.lines, **{f"{name}_": tree.lines.part(vessels, None) for name, vessels in classes.items()}}
+    return {f"{name}arcade_angle_deg": trunks.arcade_angle(part, disc, fovea) for name, part in parts.items() if part}
+
+
+def _equivalents(
+    fov: Field, classes: dict[str, np.ndarray], disc: Disc, fovea: complex | None, scales: dict, warnings: list[str]
+) -> dict:
+    """CRAE, CRVE and AVR, on the whole ring and on its temporal half. Appends to `warnings`."""
+    share = trunks.ring_share(fov, disc)
+    if share < WHOLE_RING_SHARE:
+        warnings.append(f"only {share:.0%} of the ring round the disc is in view")
+    # A disc whose ring leaves the field is taken to lie beside a centred macula.
+    axis = (fov.centre if fovea is None else fovea) - disc.centre
+    knows_side = abs(axis) > disc.diameter and (fovea is not None or share < WHOLE_RING_SHARE)
+    temporal = axis / abs(axis) if knows_side and trunks.ring_share(fov, disc, axis / abs(axis)) > 0.9 else None
+    figures: dict = {"ring_usable_share": share}
+    sizes = dict.fromkeys((name + form for name in EQUIVALENTS.values() for form in ("", "_temporal")), np.nan)
+    for name, vessels in classes.items():
+        circles, column = trunks.ring_crossings(vessels, disc), EQUIVALENTS[name]
+        value, found = trunks.equivalent(circles, trunks.BRANCHING[name], most=6, fewest=3)
+        sizes[column], figures[f"ring_{name}_count"] = value if share >= LEAST_RING_SHARE else np.nan, found
+        if found < 6:
+            warnings.append(f"{column.upper()} needs six vessels, and {found} were found")
+        if temporal:
+            sizes[f"{column}_temporal"] = trunks.equivalent(circles, trunks.BRANCHING[name], 2, 2, temporal)[0]
+    ratios = {f"avr{form}": sizes[f"crae{form}"] / sizes[f"crve{form}"] for form in ("", "_temporal")}
+    return figures | ratios | in_units(sizes, scales)
+
+
+def _zones(shape: tuple[int, ...], disc: Disc, fovea: complex | None) -> list[tuple[str, np.ndarray]]:
+    regions = []
+    for name, zone in ZONES.items():
+        if (centre := fovea if zone.is_round_fovea else disc.centre) is not None:
+            region, bits = np.zeros(shape, np.uint8), 4
+            at = round(centre.real * 2**bits), round(centre.imag * 2**bits)
+            for radius, value in ((zone.outer, 1), (zone.inner, 0))[: 1 + bool(zone.inner)]:
+                cv2.circle(region, at, round((radius * disc.diameter / 2 - 0.5) * 2**bits), value, -1, shift=bits)
+            regions.append((name, region.view(bool)))
+    return regions
+
+
+def _area_of(zone: str, disc: Disc) -> float:
+    return np.pi * (ZONES[zone].outer ** 2 - ZONES[zone].inner ** 2) * (disc.diameter / 2) ** 2
