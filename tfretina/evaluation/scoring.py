@@ -211,6 +211,8 @@ def _levels(probability: np.ndarray, example: Example) -> np.ndarray:
 def _no_label_message(dataset: Dataset, split: str, example: Example) -> str:
     if kinds := [name for name in example.labels if name != "vessels"]:
         return f"{dataset.name} has labels of {', '.join(kinds)}, and the model gives none of these."
+    if not dataset.is_public:
+        return f"{dataset.name} has no label to score in its {split} split. Put them in labels/, beside images/."
     return (
         f"{example.id} has no label in this copy of {dataset.name}, so its {split} split cannot be scored. "
         "Score another split, or get the labels. To add them to a prepared set, delete its folder "

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from tfretina.training import hazards
+from tfretina.training import degradations
 
 _LEVELS = np.linspace(0, 1, 256, dtype=np.float32)[:, None]
 
@@ -54,14 +54,14 @@ def _jitter(photo: np.ndarray, field: np.ndarray, rng: Generator, strength: floa
 
 def _other_camera(photo: np.ndarray, field: np.ndarray, rng: Generator) -> np.ndarray:
     if rng.random() < 0.2:
-        photo = hazards.lesions(photo, rng)
+        photo = degradations.lesions(photo, rng)
     if rng.random() < 0.6:  # most patches stay near the real cameras, whose finest vessels need it
         photo = _jitter(photo, field, rng)
     else:
         photo = _jitter(photo, field, rng, strength=2.2)
-        for hazard, chance in hazards.IN_ORDER:
+        for degrade, chance in degradations.IN_ORDER:
             if rng.random() < chance:
-                photo = hazard(photo, rng)
+                photo = degrade(photo, rng)
     # Prediction blacks out the surround; an app that only crops and resizes leaves it as it is.
     return cv2.copyTo(photo, field) if rng.random() < 0.7 else photo
 

@@ -1,7 +1,7 @@
 """The labelled photos of a run: split by person, and stored outside memory."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -143,6 +143,20 @@ class Corpus:
         labels = labels_of(example, self.names).values()
         content = b"".join((np.packbits(label) if label.dtype == bool else label).tobytes() for label in labels)
         return zlib.crc32(example.fingerprint.encode() + content, checksum)
+
+    def notes(self) -> Iterator[str]:
+        """What the user should know of the photos."""
+        for record, sources in zip(self.records, self.sources, strict=True):
+            held_out = len(record.validation_ids)
+            validation = f"{held_out} to validate on" if held_out else "none to spare, so its validation score flatters"
+            yield f"Data: {record.name}, {len(sources)} to train on and {validation}"
+        if self.unlabelled:
+            more = f" and {len(self.unlabelled) - 10} more" if len(self.unlabelled) > 10 else ""
+            yield f"Left out, having no label: {', '.join(self.unlabelled[:10])}{more}"
+        if self.copies:
+            yield f"Left out of training, as copies of validation photos: {self.copies}"
+        if unlearnt := [name for name in self.names if name not in self.learnt]:
+            yield f"No photo has a label for these outputs, so the network loses them: {', '.join(unlearnt)}"
 
     def mean_colour(self) -> list[float]:
         pages = mapped(self.arrays.file.fileno())

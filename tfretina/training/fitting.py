@@ -4,7 +4,7 @@ import errno
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import keras
@@ -13,12 +13,10 @@ import numpy as np
 from tfretina.data.example import Dataset
 from tfretina.datasets import open_dataset
 from tfretina.errors import TfretinaError, UsageError
-from tfretina.inference.bundle import ModelFiles, open_model
-from tfretina.inference.card import ModelCard
-from tfretina.inference.network import Network
+from tfretina.inference.bundle import open_model
 from tfretina.kinds import KINDS
 from tfretina.models import load_network
-from tfretina.models.contract import describe_outputs, named_outputs
+from tfretina.models.contract import describe_outputs
 from tfretina.models.losses import Loss
 from tfretina.training.corpus import Corpus
 from tfretina.training.engine import Engine
@@ -28,7 +26,7 @@ from tfretina.training.recipe import CUSTOM, Recipe, load_recipe, network_named
 from tfretina.training.run_folder import Checkpoint, Progress, RunFolder, mean_score
 from tfretina.training.sampling import Sampler, Target
 from tfretina.training.sampling_processes import batches
-from tfretina.training.start import Start, card_options, fixed_networks, model_digest, new_network, open_start
+from tfretina.training.start import check_inputs, fitted_to, fixed_networks, model_digest, open_start
 from tfretina.training.validation import Validator
 
 Source = str | os.PathLike | Dataset
@@ -91,7 +89,7 @@ def fit(
     start = open_start(recipe, own, start_from, seed, resuming=not chief or folder.has_weights)
     names = [output.name for output in describe_outputs(start.network) if output.name in KINDS]
     others = fixed_networks(start.base, without=recipe.role) if start.base and recipe.inputs else []
-    _check_inputs(recipe, start, others)
+    check_inputs(recipe, start, others)
     # An output that the new photos have no labels for is held to what it gave before.
     teaching = open_model(teacher) if teacher is not None else start.base if start.card and len(names) > 1 else None
     with _explaining_a_full_disk():
@@ -100,11 +98,11 @@ def fit(
         by_photo = engine.sum_over_workers(np.array([chief and folder.holds_out_by_photo], float))[0] > 0
         teachers = fixed_networks(teaching) if teaching else []
         corpus = Corpus(opened, recipe, names or ["vessels"], others, teachers, by_photo)
-        _describe(corpus, observer)
-        network, card = _network_and_card(recipe, start, corpus, teaching, seed)
-        start = replace(start, network=network, weights=start.weights and network.get_weights())
+        for note in corpus.notes():
+            observer.note(note)
+        start, card = fitted_to(start, corpus, teaching, seed)
         keras.utils.set_random_seed(seed)
-        engine.build(network, recipe, loss or recipe.loss)
+        engine.build(start.network, recipe, loss or recipe.loss)
         configuration = {
             "minutes": minutes,
             "seed": seed,
@@ -121,7 +119,7 @@ def fit(
                 return FitResult(True, earlier or Progress(), chief)
             checkpoint = folder.load() if chief else Checkpoint()
             _restore(engine, checkpoint)
-            progress, validator = checkpoint.progress, Validator(network, card, corpus, others)
+            progress, validator = checkpoint.progress, Validator(start.network, card, corpus, others)
             if progress.step:
                 observer.note(f"Resuming at step {progress.step}.")
             if chief and start.weights and not progress.start_scores:
@@ -174,14 +172,6 @@ def _make_engine(strategy: str, recipe: Recipe) -> Engine:
     )
 
 
-def _check_inputs(recipe: Recipe, start: Start, others: list[Network]) -> None:
-    given = [output.name for other in others for output in other.card.outputs if output.kind == "map"]
-    if missing := [name for name in recipe.inputs if name not in given]:
-        raise UsageError(f"The recipe takes {missing[0]!r} as an input, which no other network of the model gives.")
-    if (channels := start.network.inputs[0].shape[-1]) != 3 + len(recipe.inputs):
-        raise UsageError(f"The network takes {channels} channels, so the recipe needs {channels - 3} inputs.")
-
-
 @contextmanager
 def _explaining_a_full_disk() -> Iterator[None]:
     try:
@@ -203,45 +193,6 @@ def _open_datasets(engine: Engine, datasets: Source | Sequence[Source], manual_d
     if not engine.worker:
         engine.wait_for_all()
     return opened
-
-
-def _describe(corpus: Corpus, observer: Observer) -> None:
-    for record, sources in zip(corpus.records, corpus.sources, strict=True):
-        held_out = len(record.validation_ids)
-        validation = f"{held_out} to validate on" if held_out else "none to spare, so its validation score flatters"
-        observer.note(f"Data: {record.name}, {len(sources)} to train on and {validation}")
-    if corpus.unlabelled:
-        more = f" and {len(corpus.unlabelled) - 10} more" if len(corpus.unlabelled) > 10 else ""
-        observer.note(f"Left out, having no label: {', '.join(corpus.unlabelled[:10])}{more}")
-    if corpus.copies:
-        observer.note(f"Left out of training, as copies of validation photos: {corpus.copies}")
-    if unlearnt := [name for name in corpus.names if name not in corpus.learnt]:
-        observer.note(f"No photo has a label for these outputs, so the network loses them: {', '.join(unlearnt)}")
-
-
-def _network_and_card(
-    recipe: Recipe, start: Start, corpus: Corpus, teacher: ModelFiles | None, seed: int
-) -> tuple[keras.Model, ModelCard]:
-    network, options = start.network, card_options(recipe, corpus.mean_colour)
-    if not start.weights and options.keys() - recipe.network_options.keys():
-        network = new_network(recipe.network, options, seed)
-    if corpus.learnt != corpus.names:
-        outputs = {name: x for name, x in named_outputs(network).items() if name in corpus.learnt or name not in KINDS}
-        network = keras.Model(network.input, outputs, name=network.name)
-    ancestors = [start.card, *(teacher.card.by_role.values() if teacher else ())]
-    records = [*(record for card in ancestors if card for record in card.training_sets), *corpus.records]
-    return network, ModelCard(
-        recipe.network,
-        recipe.min_size,
-        recipe.max_size,
-        options,
-        recipe.view,
-        recipe.inputs,
-        describe_outputs(network),
-        tile_size=recipe.patch_size if recipe.tile_stride else None,
-        tile_stride=recipe.tile_stride or None,
-        training_sets=[record for place, record in enumerate(records) if record not in records[place + 1 :]],
-    )
 
 
 def _best_weights(engine: Engine, checkpoint: Checkpoint, validator: Validator, finished: bool) -> list[np.ndarray]:

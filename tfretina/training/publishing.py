@@ -38,7 +38,9 @@ class Publisher:
         if progress.start_scores and mean_score(progress.final_scores) < mean_score(progress.start_scores):
             self.note("Training did not improve on the starting weights, so the run keeps those.")
             validator.network.set_weights(self.start.weights)
-            card, progress.final_scores = self.start.card or validator.card, progress.start_scores
+            origin = self.start.card or replace(validator.card, training_sets=[])
+            kept = {key: getattr(origin, key) for key in ("tuned_threshold", "threshold_source", "training_sets")}
+            card, progress.final_scores = replace(validator.card, **kept), progress.start_scores
         self._write(card)
         example, outputs = next(validator.predicted(validator.corpus.validation[0]))
         pictures.draw_validation(example, outputs, card, self.folder / "validation.png")

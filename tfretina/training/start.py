@@ -4,7 +4,7 @@ import hashlib
 import importlib.util
 import inspect
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,8 +17,10 @@ from tfretina.inference.bundle import ModelFiles, open_model
 from tfretina.inference.card import MAIN, ModelCard
 from tfretina.inference.network import Network
 from tfretina.inference.tiling import Predictor
+from tfretina.kinds import KINDS
 from tfretina.models import NETWORKS, load_network
-from tfretina.models.contract import adopted, predict
+from tfretina.models.contract import adopted, describe_outputs, named_outputs, predict
+from tfretina.training.corpus import Corpus
 from tfretina.training.recipe import CUSTOM, Recipe
 
 
@@ -52,7 +54,7 @@ def open_start(
     options = recipe.network_options | (
         {"imagenet": False} if resuming and "imagenet" in recipe.network_options else {}
     )
-    return Start(new_network(recipe.network, options, seed), base, digest=digest)
+    return Start(_new_network(recipe.network, options, seed), base, digest=digest)
 
 
 def _shape_options(options: dict[str, Any]) -> dict[str, Any]:
@@ -60,15 +62,41 @@ def _shape_options(options: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in options.items() if key != "imagenet"}
 
 
-def card_options(recipe: Recipe, mean_colour: Any) -> dict[str, Any]:
-    """A constructor that takes a `mean` gets the training photos', from the function `mean_colour`."""
-    options, constructor = _shape_options(recipe.network_options), NETWORKS.get(recipe.network)
-    if constructor and "mean" in inspect.signature(constructor).parameters and "mean" not in options:
-        options["mean"] = mean_colour()
-    return options
+def check_inputs(recipe: Recipe, start: Start, others: list[Network]) -> None:
+    given = [output.name for other in others for output in other.card.outputs if output.kind == "map"]
+    if missing := [name for name in recipe.inputs if name not in given]:
+        raise UsageError(f"The recipe takes {missing[0]!r} as an input, which no other network of the model gives.")
+    if (channels := start.network.inputs[0].shape[-1]) != 3 + len(recipe.inputs):
+        raise UsageError(f"The network takes {channels} channels, so the recipe needs {channels - 3} inputs.")
 
 
-def new_network(name: str, options: dict[str, Any], seed: int) -> keras.Model:
+def fitted_to(start: Start, corpus: Corpus, teacher: ModelFiles | None, seed: int) -> tuple[Start, ModelCard]:
+    """The start with what depends on the photos, and the card of the network that will be trained."""
+    recipe, network = corpus.recipe, start.network
+    options = _shape_options(recipe.network_options)
+    if not start.weights and "mean" in inspect.signature(NETWORKS[recipe.network]).parameters.keys() - options.keys():
+        options["mean"] = corpus.mean_colour()
+        network = _new_network(recipe.network, options, seed)
+    if corpus.learnt != corpus.names:
+        outputs = {name: x for name, x in named_outputs(network).items() if name in corpus.learnt or name not in KINDS}
+        network = keras.Model(network.input, outputs, name=network.name)
+    ancestors = [start.card, *(teacher.card.by_role.values() if teacher else ())]
+    records = [*(record for card in ancestors if card for record in card.training_sets), *corpus.records]
+    return replace(start, network=network, weights=start.weights and network.get_weights()), ModelCard(
+        recipe.network,
+        recipe.min_size,
+        recipe.max_size,
+        options,
+        recipe.view,
+        recipe.inputs,
+        describe_outputs(network),
+        tile_size=recipe.patch_size if recipe.tile_stride else None,
+        tile_stride=recipe.tile_stride or None,
+        training_sets=[record for place, record in enumerate(records) if record not in records[place + 1 :]],
+    )
+
+
+def _new_network(name: str, options: dict[str, Any], seed: int) -> keras.Model:
     if name == CUSTOM:
         raise UsageError("This recipe is for a network of your own. Give its file, as in --model net.keras.")
     keras.utils.set_random_seed(seed)
