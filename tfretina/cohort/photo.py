@@ -19,8 +19,6 @@ from tfretina.imaging.photos import UnreadablePhotoError
 from tfretina.imaging.writing import write_image
 from tfretina.tables import write_csv
 
-_BAND_ROWS = 256
-
 
 class _UnusablePhotoError(Exception):
     pass
@@ -84,13 +82,9 @@ def _analyse(path: str, record: Record, segmenter: Segmenter, settings: Settings
 
 def _picture(kind: str, result: Segmentation) -> np.ndarray:
     if kind == "overlay":
-        # In bands, since blending takes eleven more bytes for each pixel.
-        painted = np.empty_like(result.photo.rgb)
-        for band in (slice(top, top + _BAND_ROWS) for top in range(0, len(painted), _BAND_ROWS)):
-            painted[band] = overlay(result.photo.rgb[band], result.mask[band])
-        return painted
+        return overlay(result.photo.rgb, result.mask)
     if kind == "thumbnail":
         view = result.view
-        covered = resize(result.mask[result.frame.window] * np.uint8(255), view.half_shape) / np.float32(255)
-        return overlay(resize(view.rgb, view.half_shape), covered)
+        covered = resize(result.mask[result.frame.window] * np.uint8(255), view.inside.shape) > 127
+        return resize(overlay(view.rgb, covered), view.half_shape)
     return getattr(result, kind)
