@@ -19,6 +19,7 @@ from pictures import PATIENT, dicom, fundus, with_opencv, with_pillow
 from tfretina import Segmenter, TfretinaError
 from tfretina.cli.predict import predict
 from tfretina.cohort import Settings, predict_cohort
+from tfretina.cohort.folder import DESCRIPTIONS
 from tfretina.cohort.ledger import LEDGER_NAME, open_ledger
 from tfretina.errors import UsageError
 from tfretina.inference.bundle import open_model
@@ -92,13 +93,13 @@ def test_surround_margins_and_text_leave_the_mask_alone():
 
 
 def test_every_output():
-    put({"=1+1.dcm": dicom(fundus(), ImageLaterality="L", PixelSpacing=[0.02, 0.02]), "eye.bmp": EYE})
+    put({"=1+1.dcm": dicom(fundus(), ImageLaterality="R", PixelSpacing=[0.02, 0.02]), "eye.bmp": EYE})
     options = "--save probability,overlay --save uncertainty --segments --report --microns-per-pixel 10"
     result = CliRunner().invoke(predict, [".", "-o", "out", *options.split()], catch_exceptions=False)
     assert result.exit_code == 0
     rows = table()
     scanned, plain = rows["'=1+1.dcm"], rows["eye.bmp"]
-    assert (scanned["laterality"], plain["laterality"]) == ("L", "")
+    assert (scanned["laterality"], plain["laterality"]) == ("R", "L")
     assert float(scanned["length_um"]) == pytest.approx(20 * float(scanned["length_px"]), rel=1e-5)
     assert float(plain["length_um"]) == pytest.approx(10 * float(plain["length_px"]), rel=1e-5)
 
@@ -200,7 +201,9 @@ def test_results_among_the_inputs_are_not_taken_for_photos(out):
         predict_cohort(Path(out, "overlays"), out)
 
 
-@pytest.mark.parametrize("theirs", ["out/results.csv", "out/masks/a.png", "out/report.html", "out"])
+@pytest.mark.parametrize(
+    "theirs", ["out/results.csv", "out/results.columns.csv", "out/masks/a.png", "out/report.html", "out"]
+)
 def test_other_peoples_files_are_left_alone(theirs):
     put({"a.bmp": EYE, theirs: b"theirs"})
     with pytest.raises(TfretinaError, match=r"already holds|is a file"):
@@ -260,8 +263,8 @@ def test_a_killed_run_is_finished_by_the_next(stop):
 
     assert (result.ok, 0 < result.reused < 24) == (24, True)
     files = snapshot("out")
-    assert files.keys() == {"results.csv", *(f"masks/{number:02}.png" for number in range(24))}
-    assert len(set(files.values())) == 2
+    assert files.keys() == {"results.csv", *DESCRIPTIONS, *(f"masks/{number:02}.png" for number in range(24))}
+    assert len(set(files.values())) == 4
 
 
 def test_a_moved_output_folder_still_counts():

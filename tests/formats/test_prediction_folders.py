@@ -38,6 +38,16 @@ def test_the_same_command_redoes_nothing(rows):
         assert (result.reused, result.other_rows, keeps(rows), pictures()) == (3, 0, True, before)
 
 
+def test_old_rows_have_no_verdict_until_more_is_asked_of_them(rows):
+    before = pictures()
+    predict()
+    assert {row["gradable"] for row in table("predictions").values()} == {""}
+    settings = Settings(report=True, screen=False)
+    assert predict_cohort("clinic/images", "predictions", settings, model="finished_run").ok == 3
+    assert all(row["gradable"] and row["layers"] for row in table("predictions").values())
+    assert (pictures(), table("predictions/earlier/1")) == (before, rows)
+
+
 def test_a_new_photo_joins_the_rows(rows):
     put({"later/0.png": Path("clinic/labels/0.png").read_bytes()})
     assert (predict("later").other_rows, keeps(rows)) == (3, True)

@@ -46,7 +46,7 @@ ROWS = [
     ok("a/eye2.jpg", warnings="only 80% in view; dark", density=0.05, junctions=9),
     {"input": "b/eye3.jpg", "status": "failed", "reason": "The file is empty.", "density": None},
     ok("b/eye4.jpg", warnings="only 61% in view", density=0.1, tortuosity=float("nan"), junctions=8),
-    ok("b/eye5.jpg", gradable="false", reason="It is out of focus; refocus."),
+    ok("b/eye5.jpg", gradable="false", reason="Ungradable: blurred; dark. Retake it."),
 ]
 
 
@@ -120,6 +120,7 @@ def test_problems_come_first_and_the_gallery_sorts_and_filters(open_report):
 
     page = open_report(ROWS)
     assert order() == [3, 5, 2, 4, 10]
+    assert page.locator("article p").nth(1).text_content() == "Ungradable blurred; dark. Retake it."
     page.select_option("[name=sort]", label="Vessel density")
     assert order() == [2, 4, 10, 3, 5]
     page.select_option("[name=order]", label="Descending")

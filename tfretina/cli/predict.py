@@ -1,6 +1,7 @@
 """tfretina predict"""
 
 import sys
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +10,7 @@ import click
 if TYPE_CHECKING:
     from tfretina.cohort import CohortProgress, CohortResult
 
-_LISTED_FAILURES = 10
+_LISTED_REASONS = 10
 _LOG_LINE = "{n} of {total} photos, {rate_fmt}, {remaining} left\n"
 
 
@@ -22,14 +23,19 @@ _LOG_LINE = "{n} of {total} photos, {rate_fmt}, {remaining} left\n"
     "--save",
     metavar="KINDS",
     multiple=True,
-    help="Of mask, probability, overlay and uncertainty, with commas. The mask is always saved.",
+    help="Of overlay, av, disc, usable, probability and uncertainty, with commas. The mask is always saved.",
 )
-@click.option("--measure", is_flag=True, help="Add vessel measurements to results.csv.")
+@click.option("--measure", is_flag=True, help="Add CRAE, CRVE, AVR and the other measurements to results.csv.")
+@click.option("--zones", is_flag=True, help="Measure, and add the standard zones round the disc and the fovea.")
 @click.option("--segments", is_flag=True, help="Measure, and write a table of vessel segments for each photo.")
 @click.option("--microns-per-pixel", type=float, metavar="X", help="The scale of photos that do not state their own.")
-@click.option("--report", is_flag=True, help="Write report.html, with distributions and a gallery.")
+@click.option("--report", is_flag=True, help="Write report.html, with distributions and each photo to judge.")
 @click.option("--flips", is_flag=True, help="Average over four mirror images: slower, slightly more accurate.")
-@click.option("--screen/--no-screen", default=True, help="Fail pictures that are not fundus photos (the default).")
+@click.option(
+    "--screen/--no-screen",
+    default=True,
+    help="Fail pictures that are not fundus photos, and leave ungradable photos unmeasured (the default).",
+)
 @click.option(
     "--jobs", type=int, metavar="N", help="Photos in work at once. Fewer need less memory. By default up to 4."
 )
@@ -51,7 +57,7 @@ def predict(
     Examples:
       tfretina predict --sample -o out
       tfretina predict photos/ --measure --report -o out
-      tfretina predict eye.dcm --model run --save probability,overlay -o out
+      tfretina predict eye.dcm --model run --save overlay,av,disc -o out
     """
     if not paths and not sample:
         raise click.UsageError("Name a photo or a folder of photos, or use --sample.")
@@ -69,11 +75,11 @@ def predict(
 
 
 class _Display:
-    """A bar with the rate and the time left, and the first failures."""
+    """A bar with the rate and the time left, and the first failed and the first ungradable photos."""
 
     def __enter__(self) -> "_Display":
         self._bar: Any = None
-        self._failures = 0
+        self._reasons = Counter[str]()
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
@@ -94,9 +100,9 @@ class _Display:
             )
         if row and self._bar is not None:
             self._bar.update()
-        if row and row["status"] == "failed":
-            self._failures += 1
-            if self._failures <= _LISTED_FAILURES:
+        if row and row.get("reason"):
+            self._reasons[row["status"]] += 1
+            if self._reasons[row["status"]] <= _LISTED_REASONS:
                 line = click.format_filename(f"{row['input']}: {row['reason']}")
                 write = self._bar.write if self._bar is not None and sys.stderr.isatty() else print
                 write(line, file=sys.stderr)
@@ -107,6 +113,7 @@ def _summarise(result: "CohortResult") -> None:
 
     lines = [
         f"{result.table}: {result.ok:,} ok ({result.flagged:,} with warnings), {result.failed:,} failed",
+        result.ungradable and f"Ungradable among the ok: {result.ungradable:,}. The column `reason` says what to do.",
         result.report and f"{result.report}: the report",
         result.reused and f"Already done by an earlier run: {result.reused:,}",
         result.other_rows and f"Further rows from earlier runs: {result.other_rows:,}",

@@ -41,7 +41,7 @@ class OutputFolder:
         """Other files may share the folder, unless they have one of the names that it needs."""
         if self.path.exists() and not self.path.is_dir():
             raise TfretinaError(f"{self.path} is a file. The output must be a folder.")
-        names = [TABLE_NAME, REPORT_NAME, EARLIER, *_KIND_FOLDERS]
+        names = [TABLE_NAME, *DESCRIPTIONS, REPORT_NAME, EARLIER, *_KIND_FOLDERS]
         taken = [name for name in names if os.path.lexists(self.path / name)]
         if taken and not (self.path / LEDGER_NAME).exists():
             raise TfretinaError(

@@ -35,6 +35,8 @@ class Record:
     """Of the photo's file."""
     measured: bool = False
     """Whether measurements were asked for. The row's may still be empty."""
+    has_zones: bool = False
+    """Whether the measurements that were asked for include the zones."""
     row: dict[str, Any] = field(default_factory=dict)
     """Its row of results.csv, without the files; empty until it is done."""
     sizes: dict[str, int] = field(default_factory=dict)

@@ -47,7 +47,7 @@ class Findings:
         margin = round(_MARGIN * self._diameter)
         left, top = max(left - margin, 0), max(top - margin, 0)
         window = np.s_[top : bottom + margin, left : right + margin]
-        rgb = reduced(self.rgb[window], PREVIEW_SIZE)
+        rgb = _reduced(self.rgb[window], PREVIEW_SIZE)
         height, width = rgb.shape[:2]
 
         def sampled(area: np.ndarray) -> np.ndarray:
@@ -100,7 +100,25 @@ class Findings:
             drawing.mark_area(marks, self.arteries, drawing.ARTERY)
 
 
-def reduced(rgb: np.ndarray, size: int) -> np.ndarray:
+def report_pictures(findings: Findings) -> dict[str, bytes]:
+    """The files' contents, by kind."""
+    preview = findings.preview()
+    thumbnail = _reduced(preview.overlay(), THUMBNAIL_SIZE)
+    return {"thumbnail": _jpeg(thumbnail), "preview": _jpeg(preview.rgb), "layers": preview.layers_png()}
+
+
+def refusal_pictures(rgb: np.ndarray) -> dict[str, bytes]:
+    """The whole picture with nothing painted on it, by kind."""
+    preview = _reduced(rgb, PREVIEW_SIZE)
+    return {"thumbnail": _jpeg(_reduced(preview, THUMBNAIL_SIZE)), "preview": _jpeg(preview)}
+
+
+def _jpeg(rgb: np.ndarray) -> bytes:
+    """Half the size of one at OpenCV's default quality."""
+    return cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
+
+
+def _reduced(rgb: np.ndarray, size: int) -> np.ndarray:
     """With no side over `size`."""
     scale = min(size / max(rgb.shape[:2]), 1)
     return resize(rgb, (max(round(rgb.shape[0] * scale), 1), max(round(rgb.shape[1] * scale), 1)))

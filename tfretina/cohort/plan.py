@@ -48,7 +48,7 @@ def enrol(
         if location in ledger:
             known = ledger[location]
             before = vars(known).copy()
-            if not (known.is_ok and has_changed(known)):
+            if not ((known.is_ok or known.sizes) and has_changed(known)):
                 _refresh(known, photo, out, folder)
                 if vars(known) != before:
                     ledger.save(known)
@@ -64,7 +64,8 @@ def enrol(
 
 def is_done(record: Record, settings: Settings) -> bool:
     """Failed photos are tried again: the fault may have passed."""
-    return settings.file_kinds <= record.sizes.keys() and (record.measured or not settings.measure)
+    has_figures = record.measured >= settings.measure and record.has_zones >= settings.zones
+    return has_figures and settings.file_kinds <= record.sizes.keys()
 
 
 def _set_aside(record: Record, ledger: Ledger, folder: OutputFolder) -> None:

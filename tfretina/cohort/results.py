@@ -1,4 +1,4 @@
-"""results.csv: one row for each photo that an output folder holds."""
+"""results.csv and the report: one row for each photo that an output folder holds."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -7,65 +7,61 @@ from pathlib import Path
 from typing import Any
 
 from tfretina.analysis import Segmenter
-from tfretina.analysis.quality import QUALITY_COLUMNS
+from tfretina.cohort.columns import table_columns
 from tfretina.cohort.folder import SPARE_TABLES, TABLE_NAME, OutputFolder, file_of
 from tfretina.cohort.ledger import Ledger, Record
-from tfretina.cohort.settings import FILE_KINDS, Settings
-from tfretina.tables import OUTCOME_COLUMNS, Column, describe_table, draft_name, put_in_place, write_csv
-
-_PHOTO_COLUMNS = {
-    "image_width_px": Column("pixels", "The width of the upright photo."),
-    "image_height_px": Column("pixels", "The height of the upright photo."),
-    "laterality": Column("", "The eye, from DICOM: L, R or B for both."),
-    "microns_per_pixel": Column("microns", "The scale that was used, from DICOM or as given."),
-    **QUALITY_COLUMNS,
-}
+from tfretina.cohort.settings import Settings
+from tfretina.report import write_report
+from tfretina.tables import describe_table, draft_name, put_in_place, write_csv
 
 
 def row_of(record: Record) -> dict[str, Any]:
     return record.row | {kind: file_of(record.name, kind) for kind in record.sizes}
 
 
-def finished_rows(ledger: Ledger) -> Iterator[dict[str, Any]]:
-    return (row_of(record) for record in ledger if record.row)
+class Results:
+    """The ledger as it stands."""
 
+    def __init__(self, ledger: Ledger, folder: OutputFolder, segmenter: Segmenter, settings: Settings) -> None:
+        self._ledger, self._folder = ledger, folder
+        self.versions = Counter[str]()
+        """The number of rows by the version of tfretina that made them."""
+        kinds, measured, zones = settings.file_kinds, settings.measure, settings.zones
+        for record in ledger:
+            kinds.update(record.sizes)
+            measured |= record.measured
+            zones |= record.has_zones
+            self.versions[record.version] += bool(record.row)
+        self._columns = table_columns(kinds, measured=measured, zones=zones)
+        self._method = _method(segmenter, settings, self.versions)
 
-def write_table(
-    ledger: Ledger, folder: OutputFolder, segmenter: Segmenter, settings: Settings
-) -> tuple[Path, Counter[str]]:
-    """Returns the table's path, and the number of its rows by the version of tfretina that made them."""
-    kinds, measured, versions = settings.file_kinds, settings.measure, Counter[str]()
-    present: set[str] = set()
-    for record in ledger:
-        kinds.update(record.sizes)
-        present.update(record.row)
-        measured |= record.measured
-        versions[record.version] += bool(record.row)
-    files = {kind: Column("", "The file's path, relative to this folder.") for kind in FILE_KINDS if kind in kinds}
-    columns = OUTCOME_COLUMNS | files | _PHOTO_COLUMNS
-    if measured:
-        from tfretina.morphometry import ALL_COLUMNS, SUMMARY_COLUMNS
+    def write_table(self) -> Path:
+        """Returns where the table is."""
+        table = self._folder.path / TABLE_NAME
+        write_csv(draft_name(table), list(self._columns), self._rows())
+        describe_table(table, self._columns, self._method)
 
-        columns |= {name: each for name, each in ALL_COLUMNS.items() if name in present or name in SUMMARY_COLUMNS}
-    table = folder.path / TABLE_NAME
-    write_csv(draft_name(table), list(columns), finished_rows(ledger))
-    if measured:
-        describe_table(table, columns, _method(segmenter, settings, versions))
+        def may_replace(old: Path) -> bool:
+            """A table that says anything that the new one does not is set aside first."""
+            try:
+                return not old.exists() or _has_every_line(draft_name(table), old) or self._folder.set_aside(old.name)
+            except OSError:
+                return False
 
-    def may_replace(old: Path) -> bool:
-        """A table that says anything that the new one does not is set aside first."""
-        try:
-            return not old.exists() or _has_every_line(draft_name(table), old) or folder.set_aside(old.name)
-        except OSError:
-            return False
+        for spare in filter(may_replace, list(self._folder.path.glob(SPARE_TABLES))):
+            with suppress(OSError):
+                spare.unlink()
+        return put_in_place(table, may_replace=may_replace(table))
 
-    for spare in filter(may_replace, list(folder.path.glob(SPARE_TABLES))):
-        with suppress(OSError):
-            spare.unlink()
-    return put_in_place(table, may_replace=may_replace(table)), versions
+    def write_report(self) -> Path:
+        return write_report(self._folder.path, self._rows(), self._columns, self._method)
+
+    def _rows(self) -> Iterator[dict[str, Any]]:
+        return (row_of(record) for record in self._ledger if record.row)
 
 
 def _method(segmenter: Segmenter, settings: Settings, versions: Counter[str]) -> dict[str, Any]:
+    borrowed = {f"{role} (the default model's)": network.card for role, network in segmenter.borrowed.items()}
     networks = {
         role: {
             "network": card.network,
@@ -73,7 +69,7 @@ def _method(segmenter: Segmenter, settings: Settings, versions: Counter[str]) ->
             "precision": "float32" if card.quantization == "none" else card.quantization,
             "trained_on": [each.public_name for each in card.training_sets],
         }
-        for role, card in segmenter.card.by_role.items()
+        for role, card in (borrowed | segmenter.card.by_role).items()
     }
     return {
         "command": "predict",

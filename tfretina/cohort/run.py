@@ -20,10 +20,10 @@ from tfretina.cohort.inputs import find_photos
 from tfretina.cohort.ledger import Record, open_ledger
 from tfretina.cohort.moves import location_of
 from tfretina.cohort.photo import process
-from tfretina.cohort.results import finished_rows, row_of, write_table
+from tfretina.cohort.results import Results, row_of
 from tfretina.cohort.settings import Settings
 from tfretina.errors import UsageError
-from tfretina.report import REPORT_NAME, write_report
+from tfretina.report import REPORT_NAME
 
 PathLike = str | os.PathLike[str]
 
@@ -49,6 +49,8 @@ class CohortResult:
     failed: int
     flagged: int
     """Among the `ok`, those with warnings."""
+    ungradable: int
+    """Among the `ok`, those whose `gradable` is false."""
     reused: int
     """Among the `ok`, those that an earlier run finished."""
     other_rows: int
@@ -107,7 +109,7 @@ def predict_cohort(
             for name in (TABLE_NAME, REPORT_NAME, *DESCRIPTIONS):
                 folder.set_aside(name)
             if settings.report:  # or a run that is killed would forget the page
-                write_report(folder.path, finished_rows(ledger))
+                Results(ledger, folder, segmenter, settings).write_report()
 
         on_progress(CohortProgress(0, len(waiting), None))
         tasks = ((photo, ledger[location_of(photo)]) for photo in waiting)
@@ -119,14 +121,16 @@ def predict_cohort(
                 tally.update(_outcomes(record))
                 on_progress(CohortProgress(done, len(waiting), row_of(record)))
 
-        table, versions = write_table(ledger, folder, segmenter, settings)
-        report = write_report(folder.path, finished_rows(ledger)) if settings.report else None
+        results = Results(ledger, folder, segmenter, settings)
+        table, versions = results.write_table(), results.versions
+        report = results.write_report() if settings.report else None
     return CohortResult(
         table=table,
         report=report,
         ok=tally["ok"],
         failed=tally["failed"],
         flagged=tally["flagged"],
+        ungradable=tally["ungradable"],
         reused=len(photos) - len(waiting),
         other_rows=versions.total() - len(photos),
         passed_over=passed_over,
@@ -137,7 +141,9 @@ def predict_cohort(
 
 
 def _outcomes(record: Record) -> list[str]:
-    return [record.row["status"], *["flagged"] * bool(record.row.get("warnings"))]
+    row = record.row
+    found = {row["status"]: True, "flagged": row.get("warnings"), "ungradable": row.get("gradable") == "false"}
+    return [outcome for outcome, applies in found.items() if applies]
 
 
 def _process_all(

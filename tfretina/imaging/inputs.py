@@ -10,7 +10,10 @@ from tfretina.errors import UsageError
 _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin", "system volume information"}
 
 _LEDGER = ".tfretina.sqlite"
-_PREDICTED = ("masks", "probabilities", "overlays", "uncertainties", "thumbnails", "segments", "earlier")
+_PREDICTED = (
+    *("masks", "probabilities", "overlays", "uncertainties", "predicted_av", "predicted_disc", "predicted_usable"),
+    *("thumbnails", "report_previews", "report_layers", "segments", "earlier"),
+)
 _WRITTEN_BESIDE = {
     **dict.fromkeys(_PREDICTED, _LEDGER),
     "roc_pr.png": "scores.json",

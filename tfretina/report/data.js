@@ -10,7 +10,7 @@ const kindOf = (text) => text.replace(/(?<![\w.])\d+([.,]\d+)*/g, "…");
 // Photos with the same verdict, notes and side share one outcome.
 const outcomes = data.outcomes.map(([state, reason, warnings, eye]) => {
   const notes = [
-    ...(reason ? [{ type: state, text: reason }] : []),
+    ...(reason ? [{ type: state, text: reason.replace(`${STATES[state]}: `, "") }] : []),
     ...(warnings ? warnings.split("; ").map((text) => ({ type: "warned", text })) : []),
   ].map((note) => ({ ...note, kind: kindOf(note.text) }));
   return { state, rank: Object.keys(STATES).indexOf(state), notes, eye, isWarned: Boolean(warnings) };
