@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from exporting import dice, sample_photo
 
-from tfretina import Segmenter, TfretinaError
+from tfretina import Segmenter, TfretinaError, evaluate
 from tfretina.data.synthetic import generate
 from tfretina.datasets import open_dataset
 from tfretina.evaluation.histogram import ScoreHistogram
@@ -149,3 +149,17 @@ def test_a_card_of_format_1_opens():
     )
     assert ModelCard.from_json(card.to_json()) == card
     assert json.loads(card.to_json()).keys() >= json.loads(stored).keys(), "apps read these keys"
+
+
+@pytest.mark.parametrize("name", ["bscn", "inception"])
+def test_the_papers_networks_are_bundled_and_find_vessels(bundled, name):
+    assert sum(file.stat().st_size for file in open_model(name).path.iterdir()) < 10_000_000
+    segmenter = Segmenter.load(name)
+    (trained_on,) = segmenter.card.training_sets
+    assert (trained_on.name, {id_[3:] for id_ in trained_on.ids}) == ("drive", {"training"})
+    assert dice(segmenter.segment(sample_photo()).mask, bundled.segment(sample_photo()).mask) > 0.7
+
+
+@pytest.mark.parametrize("name", ["bscn", "inception"])
+def test_the_papers_networks_on_drive(real_data, name):
+    assert evaluate(open_dataset("drive", real_data), name).scores["fov"]["dice"] >= 0.820

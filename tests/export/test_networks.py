@@ -1,5 +1,7 @@
 """Every network, in every format."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -9,9 +11,10 @@ from exporting import sample_photo
 
 from tfretina.export import checks, saved_model
 from tfretina.export.tflite import convert
+from tfretina.inference.bundle import open_model
 from tfretina.inference.card import ModelCard
 from tfretina.inference.runtime import Runtime
-from tfretina.models import NETWORKS
+from tfretina.models import NETWORKS, load_network
 from tfretina.models.contract import describe_outputs, named_outputs, predict
 
 SIZE = 96
@@ -20,6 +23,8 @@ OPTIONS = {"bscn": {"width": 0.0625, "dilation_layers": 3}}
 
 def photo_for(network):
     photo = cv2.resize(sample_photo(), (SIZE, SIZE), interpolation=cv2.INTER_AREA)
+    if network.name == "inception":  # a trained network needs vessels at their real scale
+        photo = cv2.resize(sample_photo()[400:600, 200:400], (SIZE, SIZE), interpolation=cv2.INTER_AREA)
     return np.dstack([photo, 255 - photo])[..., : network.input.shape[-1]]
 
 
@@ -32,6 +37,8 @@ def card_of(network):
 def network(request):
     """Untrained, but with its statistics set so that, like a trained one, it gives the whole range of answers."""
     tf.keras.utils.set_random_seed(0)
+    if request.param == "inception":  # untrained, its statistics are so uneven that float16's rounding is luck
+        return load_network("inception")
     network = NETWORKS[request.param](**OPTIONS.get(request.param, {}))
     batch = photo_for(network)[None].astype(np.float32)
     for layer in network.layers:
@@ -52,7 +59,9 @@ def test_keras_saved_model_and_tflite_agree(network, tmp_path):
     batch = photo[None].astype(np.float32)
     answers = [Interpreter(model_content=content).get_signature_runner()(photo=batch)]
     if not card.inputs:
-        saved_model.save(network, card, tmp_path / "saved")
+        finder = load_network("fundus", "overview")
+        whole = replace(card, networks={"overview": open_model().card.networks["overview"]})
+        saved_model.save({"model": network, "overview": finder}, whole, tmp_path / "saved")
         with tf.device("CPU"):
             answers.append(tf.saved_model.load(str(tmp_path / "saved")).signatures["network"](photo=batch))
     for name, expected in predict(network, photo).items():
@@ -77,7 +86,8 @@ def test_quantized_files_are_static_portable_and_close(network, quantization, in
     (taken,), given = interpreter.get_input_details(), interpreter.get_output_details()
     assert (taken["dtype"], list(taken["shape_signature"])) == (input_type, [1, *photo.shape])
     for details, output in zip(given, card.outputs, strict=True):
-        assert (details["dtype"], list(details["shape_signature"])) == (np.float32, [1, SIZE, SIZE, output.channels])
+        shape = [1, *(() if output.kind == "score" else (SIZE, SIZE)), output.channels]
+        assert (details["dtype"], list(details["shape_signature"])) == (np.float32, shape)
     if quantization == "int8":
         floats = [tensor["name"] for tensor in interpreter.get_tensor_details() if tensor["dtype"] == np.float32]
         assert sorted(floats) == sorted(details["name"] for details in given)
