@@ -1,5 +1,6 @@
 """The field of view: the part of the picture that shows the retina."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -29,13 +30,22 @@ class FieldOfView:
         mask = np.ascontiguousarray(mask, bool)
         if not mask.any():
             raise TfretinaError("The field-of-view mask is empty. It must be white where the retina is.")
-        return cls(_largest_outline(mask), mask.shape, given_mask=mask)
+        return cls(largest_outline(mask), mask.shape, given_mask=mask)
 
     @classmethod
     def whole(cls, shape: tuple[int, ...]) -> "FieldOfView":
+        return cls.rectangle((0, 0, shape[1], shape[0]), shape)
+
+    @classmethod
+    def rectangle(cls, box: Iterable[float], shape: tuple[int, ...]) -> "FieldOfView":
+        """The part of the picture that lies in a box, given like `.box`."""
         height, width = shape
-        corners = [(0, 0), (width - 1, 0), (width - 1, height - 1), (0, height - 1)]
-        return cls(np.array(corners, np.float32), (height, width))
+        left, top, right, bottom = np.clip(np.rint(list(box)) - (0, 0, 1, 1), 0, (width - 1, height - 1) * 2)
+        return cls(np.array([(left, top), (right, top), (right, bottom), (left, bottom)], np.float32), (height, width))
+
+    def widened(self, share: float) -> "FieldOfView":
+        """The box, with this share of the diameter added on each side."""
+        return self.rectangle(self.box + share * self.diameter * np.array([-1, -1, 1, 1]), self.shape)
 
     @property
     def box(self) -> tuple[int, int, int, int]:
@@ -87,7 +97,7 @@ def _outline_within_surround(rgb: np.ndarray) -> np.ndarray:
     for x, y in [(0, 0), (width - 1, 0), (0, height - 1), (width - 1, height - 1)]:
         if inside[y, x]:
             inside &= ~_plain_area(small, (x, y))
-    outline = _largest_outline(inside) if inside.any() else None
+    outline = largest_outline(inside) if inside.any() else None
     if outline is None or cv2.contourArea(outline) < 0.02 * inside.size:
         return FieldOfView.whole(rgb.shape[:2]).outline
     return np.where(outline == [width - 1, height - 1], rgb.shape[1::-1], outline * stride)
@@ -110,6 +120,6 @@ def _plain_area(rgb: np.ndarray, seed: tuple[int, int]) -> np.ndarray:
     return np.zeros(rgb.shape[:2], bool)
 
 
-def _largest_outline(mask: np.ndarray) -> np.ndarray:
+def largest_outline(mask: np.ndarray) -> np.ndarray:
     contours, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     return max(contours, key=cv2.contourArea)[:, 0].astype(np.float32)

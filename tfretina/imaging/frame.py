@@ -29,6 +29,7 @@ class Frame:
     shape: tuple[int, int]
     """(height, width) that the field's box is resized to."""
     margin: int = 0
+    keeps_surround: bool = False
 
     @classmethod
     def around(cls, field: FieldOfView, min_size: int, max_size: int, margin: int = MARGIN) -> "Frame":
@@ -39,6 +40,11 @@ class Frame:
             max(1, round(side * scale / SIDE_MULTIPLE)) * SIDE_MULTIPLE for side in (bottom - top, right - left)
         )
         return cls(field, (height - 2 * margin, width - 2 * margin), margin)
+
+    @classmethod
+    def square(cls, field: FieldOfView, size: int) -> "Frame":
+        """The field's box, stretched to a square and otherwise left as it is."""
+        return cls(FieldOfView.rectangle(field.box, field.shape), (size, size), keeps_surround=True)
 
     @property
     def window(self) -> tuple[slice, slice]:
@@ -55,7 +61,8 @@ class Frame:
 
     def to_working(self, rgb: np.ndarray) -> np.ndarray:
         """A uint8 photo as the network sees it: cropped, resized, and black outside the field."""
-        inside = cv2.copyTo(resize(rgb[self.window], self.shape), self.field_mask())
+        resized = resize(rgb[self.window], self.shape)
+        inside = resized if self.keeps_surround else cv2.copyTo(resized, self.field_mask())
         return cv2.copyMakeBorder(inside, self.margin, self.margin, self.margin, self.margin, cv2.BORDER_CONSTANT)
 
     def without_margin(self, working: np.ndarray) -> np.ndarray:

@@ -50,7 +50,7 @@ class ModelCard:
     """What the network sees keeps its own diameter in pixels, held between these two."""
     network_options: dict[str, Any] = field(default_factory=dict)
     view: str = "field"
-    """What the network sees: the `field` of view, or the whole `picture`."""
+    """What the network sees: the `field` of view alone, or any part of the `picture`, stretched to a square."""
     inputs: list[str] = field(default_factory=list)
     """Maps from the model's other networks, which follow red, green and blue as channels from 0 to 255."""
     outputs: list[Output] = field(default_factory=lambda: [Output("vessels")])

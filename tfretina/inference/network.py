@@ -14,8 +14,8 @@ from tfretina.inference.tiling import Outputs, Predictor, predict_flipped, predi
 
 
 def frame_for(view: str, field: FieldOfView, min_size: int, max_size: int) -> Frame:
-    """The working frame of a network that sees the `field` of view, or the whole `picture`."""
-    return Frame.around(FieldOfView.whole(field.shape) if view == "picture" else field, min_size, max_size)
+    """The working frame of a network that sees the `field` of view alone, or the `picture` in the field's box."""
+    return Frame.square(field, max_size) if view == "picture" else Frame.around(field, min_size, max_size)
 
 
 def network_input(frame: Frame, rgb: np.ndarray, maps: Iterable[np.ndarray]) -> np.ndarray:
@@ -40,11 +40,11 @@ class Prediction:
             return values
         if output.kind == "map":
             return self.frame.to_photo(values)
-        peak = _peak(self.frame.without_margin(values)[..., 0], output.threshold)
+        peak = peak_of(self.frame.without_margin(values)[..., 0], output.threshold)
         return None if peak is None else self.frame.point_to_photo(peak)
 
 
-def _peak(heat: np.ndarray, threshold: float) -> np.ndarray | None:
+def peak_of(heat: np.ndarray, threshold: float) -> np.ndarray | None:
     """The centre (x, y) of the highest hill, by its upper half."""
     top = np.unravel_index(heat.argmax(), heat.shape)
     if heat[top] < threshold:
@@ -77,9 +77,14 @@ class PhotoOutputs(Mapping[str, Any]):
     """A model's outputs for one photo, by name and in the form of labels. A network runs when it is first needed."""
 
     def __init__(self, networks: Iterable[Network], rgb: np.ndarray, field: FieldOfView, flips: bool = False) -> None:
-        self._rgb, self._field, self._flips = rgb, field, flips
-        self._sources = {output.name: (network, output) for network in networks for output in network.card.outputs}
+        """Of networks that give the same output, the last counts."""
+        self._networks, self._rgb, self._field, self._flips = list(networks), rgb, field, flips
+        self._sources = {output.name: (each, output) for each in self._networks for output in each.card.outputs}
         self._predictions: dict[str, Prediction] = {}
+
+    def within(self, field: FieldOfView) -> "PhotoOutputs":
+        """The outputs for another part of the same photo."""
+        return PhotoOutputs(self._networks, self._rgb, field, self._flips)
 
     def input_of(self, card: ModelCard) -> tuple[Frame, np.ndarray]:
         """What the card's network is given for this photo."""

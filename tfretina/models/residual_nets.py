@@ -79,23 +79,27 @@ def mobile(
 
 
 def overview(
-    widths: Sequence[int] = (8, 24, 32, 48, 64),
+    widths: Sequence[int] = (12, 24, 32, 48, 80),
     encoder_depths: Sequence[int] = (0, 1, 2, 2, 3),
     decoder_depths: Sequence[int] = (1, 1, 1),
-    outputs: Sequence[str] = ("retina", "disc", "disc_centre", "fovea"),
+    outputs: Sequence[str] = ("retina", "usable", "disc", "disc_centre", "fovea", "faults", "content"),
 ) -> keras.Model:
     """A whole picture (N, H, W, 3) from 0 to 255 to a dict of `outputs`, named as in `tfretina.kinds`.
 
     The decoder ends at a quarter of the size.
     """
     photo = photo_input()
-    levels = _encoder(Standardize([128] * 3, [1 / 64] * 3)(photo), widths, encoder_depths)
+    # The plain colours show surrounds and glare, and the darkness shows faint vessels.
+    x = layers.Concatenate()([Standardize([0] * 3, [6 / 255] * 3)(photo), RelativeDarkness()(photo)[0]])
+    levels = _encoder(x, widths, encoder_depths)
     x, heads = _decoder(levels[1:], decoder_depths), {}
     for name in outputs:
         if KINDS[name].form == "score":
             logits = layers.Dense(KINDS[name].channel_count)(layers.GlobalAveragePooling2D()(levels[-1]))
         else:
-            logits = ResizeLike()(_head(x, KINDS[name].channel_count, prior=-3.0), photo)
+            logits = ResizeLike()(
+                _head(x, KINDS[name].channel_count, prior=0.0 if name in ("retina", "usable") else -4.0), photo
+            )
         heads[name] = probability(logits)
     return keras.Model(photo, heads, name="overview")
 

@@ -20,21 +20,16 @@ class Augmentation:
     """From a uint8 patch and its field of view to another patch."""
 
 
-def _rotation(angle: float) -> np.ndarray:
+def rotation(angle: float) -> np.ndarray:
     return np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
 
 
 def _any_pose(spread: float) -> Callable[[Generator], np.ndarray]:
     def pose(rng: Generator) -> np.ndarray:
         mirror = (1, 1 if rng.random() < 0.5 else -1)
-        return _rotation(rng.uniform(0, 2 * np.pi)) * mirror * spread ** rng.triangular(-1, 0, 1)
+        return rotation(rng.uniform(0, 2 * np.pi)) * mirror * spread ** rng.triangular(-1, 0, 1)
 
     return pose
-
-
-def _tilted(rng: Generator) -> np.ndarray:
-    """For a whole picture, in which the fovea lies beside the disc."""
-    return _rotation(rng.normal(0, 0.2)) * rng.choice((1, -1), 2) * 1.5 ** rng.triangular(-1, 0, 1)
 
 
 def _upright(rng: Generator) -> np.ndarray:
@@ -46,7 +41,7 @@ def _curves(photo: np.ndarray, curves: np.ndarray) -> np.ndarray:
     return cv2.LUT(photo, np.clip(curves * 255 + 0.5, 0, 255).astype(np.uint8)[None])
 
 
-def _jitter(photo: np.ndarray, field: np.ndarray, rng: Generator, strength: float = 1) -> np.ndarray:
+def jitter(photo: np.ndarray, field: np.ndarray, rng: Generator, strength: float = 1) -> np.ndarray:
     gamma = 1.25 ** (strength * rng.uniform(-1, 1))
     gain = 1.2 ** (strength * (rng.uniform(-1.2, 0.8) + rng.uniform(-0.7, 0.7, 3)))
     return _curves(photo, _LEVELS**gamma * gain)
@@ -56,9 +51,9 @@ def _other_camera(photo: np.ndarray, field: np.ndarray, rng: Generator) -> np.nd
     if rng.random() < 0.2:
         photo = degradations.lesions(photo, rng)
     if rng.random() < 0.6:  # most patches stay near the real cameras, whose finest vessels need it
-        photo = _jitter(photo, field, rng)
+        photo = jitter(photo, field, rng)
     else:
-        photo = _jitter(photo, field, rng, strength=2.2)
+        photo = jitter(photo, field, rng, strength=2.2)
         for degrade, chance in degradations.IN_ORDER:
             if rng.random() < chance:
                 photo = degrade(photo, rng)
@@ -67,7 +62,7 @@ def _other_camera(photo: np.ndarray, field: np.ndarray, rng: Generator) -> np.nd
 
 
 def _bscn_pose(rng: Generator) -> np.ndarray:
-    return _rotation(rng.integers(36) * np.pi / 18) * (0.75 + 0.05 * rng.integers(7))
+    return rotation(rng.integers(36) * np.pi / 18) * (0.75 + 0.05 * rng.integers(7))
 
 
 def _bscn_look(photo: np.ndarray, field: np.ndarray, rng: Generator) -> np.ndarray:
@@ -77,10 +72,9 @@ def _bscn_look(photo: np.ndarray, field: np.ndarray, rng: Generator) -> np.ndarr
 
 
 AUGMENTATIONS = {
-    "standard": Augmentation(_any_pose(1.25), _jitter),
+    "standard": Augmentation(_any_pose(1.25), jitter),
     "robust": Augmentation(_any_pose(1.4), _other_camera),
-    "picture": Augmentation(_tilted, _other_camera),
     "bscn": Augmentation(_bscn_pose, _bscn_look),
-    "jitter": Augmentation(_upright, _jitter),
+    "jitter": Augmentation(_upright, jitter),
     "none": Augmentation(_upright, lambda photo, field, rng: photo),
 }

@@ -14,7 +14,9 @@ from tfretina.imaging.fov import FieldOfView, find_fov
 from tfretina.inference.card import TrainingSet
 from tfretina.inference.network import Network, PhotoOutputs
 from tfretina.kinds import KINDS
+from tfretina.training import scenes
 from tfretina.training.array_file import ArrayFile, mapped
+from tfretina.training.evidence import disc_round, usable_part
 from tfretina.training.recipe import Recipe
 from tfretina.training.sources import Source, labels_of, store
 
@@ -36,7 +38,7 @@ class Corpus:
 
     Args:
         names: the kinds of label to learn.
-        others: the networks that give the recipe's `inputs`.
+        others: the networks that give the recipe's `inputs`, and the vessels that show where a photo is usable.
         teacher: networks whose outputs stand in for the labels that a photo lacks.
         by_photo: hold out a folder's photos one by one, whoever they show.
     """
@@ -70,13 +72,18 @@ class Corpus:
             self.tuning.append(_Picked(_training_split(dataset), [photo.index for photo in _spread(photos)]))
             self.validation[number] = self.validation[number] or self.tuning[-1]
         self.sources = [[photo.source for photo in photos] for photos in kept]
-        self.learnt = [name for name in names if any(name in each.labels for sets in self.sources for each in sets)]
+        labelled = {name for sources in self.sources for source in sources for name in source.labels}
+        labelled.update(scenes.LABELS if recipe.augmentation == "scenes" else ())
+        self.learnt = [name for name in names if name in labelled]
         # Generated photos are a supplement: beside real ones they get a small share, and choose nothing.
         generated = np.array([dataset.name.partition("/")[0] == "synthetic" for dataset in datasets])
-        self.shares = np.full(len(datasets), 1 / len(datasets))
+        weights = np.array([len(photos) for photos in kept]) ** float(recipe.size_weight)
+        self.shares = weights / weights.sum()
         if generated.any() and not generated.all():
             share = recipe.synthetic_share
-            self.shares = np.where(generated, share / generated.sum(), (1 - share) / (~generated).sum())
+            self.shares = np.where(
+                generated, share / generated.sum(), (1 - share) * weights / weights[~generated].sum()
+            )
             self.validation, self.tuning = (
                 [photos for photos, skip in zip(sets, generated, strict=True) if not skip]
                 for sets in (self.validation, self.tuning)
@@ -87,7 +94,7 @@ class Corpus:
         examples, photos, checksum, marks_something = _training_split(dataset), [], 0, False
         for index, example in enumerate(examples):
             field = find_fov(example.image)
-            labels = labels_of(self.taught(example, field), self.names)
+            labels = labels_of(self.taught(self._with_evidence(example, field), field), self.names)
             if not labels:
                 self.unlabelled.append(f"{dataset.name} {example.id}")
                 continue
@@ -125,9 +132,20 @@ class Corpus:
                 ids.append(example.id)
                 fingerprints.append(example.fingerprint)
         self.validation_digests.append(f"{checksum:08x} {zlib.crc32(repr(held_out).encode()):08x}")
-        record = TrainingSet(dataset.name, dataset.terms, ids, fingerprints, validation_ids, dataset.is_public)
-        self.records.append(record)
+        terms, is_public = self.recipe.terms.get(dataset.name, dataset.terms), dataset.name in self.recipe.terms
+        self.records.append(
+            TrainingSet(dataset.name, terms, ids, fingerprints, validation_ids, dataset.is_public or is_public)
+        )
         return [photo for place, photo in enumerate(photos) if place not in held_out]
+
+    def _with_evidence(self, example: Example, field: FieldOfView) -> Example:
+        # At its smallest working size a network is fastest, and best on soft photos.
+        small = [replace(each, card=replace(each.card, max_size=each.card.min_size)) for each in self._others]
+        outputs = PhotoOutputs(small, example.image, field)
+        if "usable" not in self.names or "vessels" not in outputs or example.label("usable") is not None:
+            return example
+        usable = usable_part(example.image, outputs.prediction("vessels"))
+        return replace(example, labels={**example.labels, "usable": usable})
 
     def taught(self, example: Example, field: FieldOfView) -> Example:
         """The example with the teacher's outputs, kept soft, for the labels that it lacks."""
@@ -136,6 +154,14 @@ class Corpus:
         for name in added:
             if within := KINDS[name].within:
                 added[name] = added[name] * (outputs[within] >= outputs.threshold(within))[..., None]
+        usable = example.label("usable")
+        for name in [name for name in added if KINDS[name].form == "point"]:
+            # Where nothing can be seen, a teacher only guesses.
+            if added[name] is None or (usable is not None and usable[tuple(added[name][::-1].astype(int))] == 0):
+                del added[name]
+        if "disc" in self.names and example.label("disc") is None and "disc_centre" in self.names:
+            found, centre = added.pop("disc", None), added.get("disc_centre", example.label("disc_centre"))
+            added |= {} if centre is None else {"disc": disc_round(centre, field, found)}
         vessels = added.pop("vessels", example.vessels)
         return replace(example, vessels=vessels, labels={**example.labels, **added})
 

@@ -5,7 +5,7 @@ import numpy as np
 from numpy.random import Generator
 
 
-def _clouds(rng: Generator, size: int, grain: float) -> np.ndarray:
+def clouds(rng: Generator, size: int, grain: float) -> np.ndarray:
     """Smooth noise of about unit deviation, with features `grain` pixels wide."""
     cells = int(size / grain) + 2
     return cv2.resize(rng.standard_normal((cells, cells), np.float32), (size, size), interpolation=cv2.INTER_CUBIC)
@@ -23,7 +23,7 @@ def lesions(photo: np.ndarray, rng: Generator) -> np.ndarray:
     """Haemorrhages, pigment, exudates or atrophy: ragged spots through which the vessels stay visible."""
     size = len(photo)
     grain = 4 * 12 ** rng.random()
-    spots = _clouds(rng, size, grain) + 0.3 * _clouds(rng, size, max(3, grain / 3)) + 0.5 * _clouds(rng, size, 80)
+    spots = clouds(rng, size, grain) + 0.3 * clouds(rng, size, max(3, grain / 3)) + 0.5 * clouds(rng, size, 80)
     opacity = np.clip((spots - rng.uniform(1.0, 2.4)) * rng.uniform(1.5, 6), 0, 1)
     strength = rng.uniform(0.3, 1)
     change = [(-0.15, -0.45, -0.35), (-0.5, -0.45, -0.3), (0.25, 0.7, 0.5)][rng.choice(3, p=(0.45, 0.1, 0.45))]
@@ -47,7 +47,7 @@ def haze(photo: np.ndarray, rng: Generator) -> np.ndarray:
 
 def glare(photo: np.ndarray, rng: Generator) -> np.ndarray:
     """A veil of light, or a shadow, with a soft or a hard edge."""
-    opacity = np.clip(_clouds(rng, len(photo), rng.uniform(70, 300)) * rng.uniform(0.4, 2.5), 0, 1)
+    opacity = np.clip(clouds(rng, len(photo), rng.uniform(70, 300)) * rng.uniform(0.4, 2.5), 0, 1)
     light = rng.uniform(170, 255, 3) * (rng.random() < 0.7)
     density = rng.uniform(0.2, 0.7)
     return _mix(photo, _tinted(photo, np.full(3, 1 - density), density * light), opacity)
@@ -69,15 +69,15 @@ def focus(photo: np.ndarray, rng: Generator) -> np.ndarray:
     return blurred if kind < 0.85 else cv2.addWeighted(photo, 2, blurred, -1, 0)
 
 
-def noise(photo: np.ndarray, rng: Generator) -> np.ndarray:
+def noise(photo: np.ndarray, rng: Generator, spread: tuple[float, float] = (4, 36)) -> np.ndarray:
     size = len(photo)
     cells = int(size / rng.uniform(1, 1.6))
     # Uniform noise is four times cheaper to draw, and the resizing rounds it off.
     grain = cv2.resize(rng.random((cells, cells, 3 if rng.random() < 0.7 else 1), np.float32), (size, size))
     if grain.ndim == 2:
         grain = cv2.merge([grain] * 3)
-    spread = rng.uniform(4, 36)
-    return cv2.addWeighted(photo, 1, grain, spread, -spread / 2, dtype=cv2.CV_8U)
+    levels = rng.uniform(*spread)
+    return cv2.addWeighted(photo, 1, grain, levels, -levels / 2, dtype=cv2.CV_8U)
 
 
 def text(photo: np.ndarray, rng: Generator) -> np.ndarray:
@@ -86,9 +86,9 @@ def text(photo: np.ndarray, rng: Generator) -> np.ndarray:
     return cv2.putText(photo, words, corner, cv2.FONT_HERSHEY_SIMPLEX, rng.uniform(0.4, 1.2), (shade,) * 3, 1)
 
 
-def jpeg(photo: np.ndarray, rng: Generator) -> np.ndarray:
+def jpeg(photo: np.ndarray, rng: Generator, quality: tuple[int, int] = (15, 85)) -> np.ndarray:
     bgr = cv2.cvtColor(photo, cv2.COLOR_RGB2BGR)
-    encoded = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(15, 85))])[1]
+    encoded = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(*quality))])[1]
     return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB))
 
 

@@ -39,7 +39,7 @@ class Recipe:
     batch_size: int = _between(1, 4096, default=12)
     steps: int = _between(1, 10**9, default=20_000)
     patch_pool: int = _between(0, 10**9, default=0)
-    augmentation: str = _one_of("standard", "robust", "picture", "bscn", "jitter", "none")
+    augmentation: str = _one_of("standard", "robust", "scenes", "bscn", "jitter", "none")
     loss: str = _one_of("cross_entropy_dice", "cross_entropy", "euclidean", "balanced")
     optimizer: str = _one_of("adamw", "muon", "sgd")
     learning_rate: float = _between(1e-9, 1e9, default=0.005)
@@ -54,6 +54,8 @@ class Recipe:
     threshold: str = _one_of("dice", "otsu")
     tile_stride: int = _between(0, 1024, default=0)
     synthetic_share: float = _between(0.001, 1, default=0.05)
+    size_weight: float = _between(0, 1, default=0)
+    terms: dict[str, str] = field(default_factory=dict)
     network_options: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -71,8 +73,12 @@ class Recipe:
             raise UsageError(f"min_size ({self.min_size}) exceeds max_size ({self.max_size}).")
         if self.tile_stride > self.patch_size or (self.tile_stride and self.patch_size % 32):
             raise UsageError("tile_stride needs a patch_size that is at least as large, and a multiple of 32.")
-        if self.view == "picture" and self.patch_size < self.max_size:
-            raise UsageError(f"A whole picture needs a patch_size of at least its max_size, {self.max_size}.")
+        if self.view == "picture" and not self.min_size == self.patch_size == self.max_size:
+            raise UsageError("A whole picture has one size: min_size, max_size and patch_size must be equal.")
+        if self.augmentation == "scenes" and (self.view != "picture" or self.inputs):
+            raise UsageError('The augmentation "scenes" needs view = "picture", and no inputs.')
+        if not isinstance(self.terms, dict) or not all(isinstance(text, str) for text in self.terms.values()):
+            raise UsageError('terms must be a table of texts by dataset, such as {idrid = "CC BY 4.0"}.')
         if not isinstance(self.inputs, list):
             raise UsageError('inputs must be a list of maps, such as ["vessels"].')
         if self.patch_size % 2:

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from tfretina.kinds import KINDS, Kind
+from tfretina.training import scenes
 from tfretina.training.array_file import Stored
 from tfretina.training.augmentation import AUGMENTATIONS
 from tfretina.training.recipe import Recipe
@@ -57,39 +58,57 @@ class Sampler:
             place = np.random.default_rng([self.seed, 1, int(rng.integers(self.recipe.patch_pool))])
         sources = self.sources[np.searchsorted(self.shares.cumsum()[:-1], place.random())]
         source = sources[place.integers(len(sources))]
-        augmentation, size = AUGMENTATIONS[self.recipe.augmentation], self.recipe.patch_size
-        linear = np.linalg.inv(augmentation.pose(rng)) / source.zoom
-        centre = self._centre(source.field.read(pages), place)
+        field, size = source.field.read(pages), self.recipe.patch_size
+        augmentation = AUGMENTATIONS.get(self.recipe.augmentation)  # scenes do their own
+        if self.recipe.view == "picture":
+            box = np.array(cv2.boundingRect(field))
+            disc = source.labels.get("disc_centre")
+            centre, sides = scenes.window(box, disc if isinstance(disc, np.ndarray) else None, rng)
+            linear = sides / size
+        else:
+            assert augmentation
+            linear, centre = np.linalg.inv(augmentation.pose(rng)) / source.zoom, _point_in(field, place)
         to_source = np.column_stack([linear, np.rint(centre - linear @ np.full(2, (size - 1) / 2))])
+        to_sample = cv2.invertAffineTransform(to_source)
 
         def cut(stored: Stored) -> np.ndarray:
-            flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-            return cv2.warpAffine(stored.read(pages), to_source, (size, size), flags=flags)
+            return _warped(stored.read(pages), to_source, size)
 
-        photo = augmentation.look(cut(source.photo), cut(source.field), rng)
         inputs = dict(zip(self.recipe.inputs, map(cut, source.inputs), strict=True))
-        targets = []
+        targets = {}
         for target in self.targets:
             label = source.labels.get(target.name)
             if label is None:  # its weight is zero
                 side = 1 if target.form == "score" else size
-                targets.append(np.zeros((side, side, target.channels + 1), np.uint8))
+                targets[target.name] = np.zeros((side, side, target.channels + 1), np.uint8)
             elif isinstance(label, StoredMap):
-                targets.append(_map_target(target, label, cut, inputs))
+                targets[target.name] = _map_target(target, label, cut, inputs)
             elif target.form == "point":
-                point = cv2.invertAffineTransform(to_source) @ (*label, 1)
-                targets.append(_point_target(point, size, POINT_SPREAD * self.recipe.max_size))
+                spread = POINT_SPREAD * self.recipe.max_size
+                targets[target.name] = _point_target(to_sample @ (*label, 1), size, spread)
             else:
-                targets.append(np.rint(255 * np.append(label, 1)).astype(np.uint8)[None, None])
-        return cv2.merge([photo, *inputs.values()]) if inputs else photo, *targets
+                targets[target.name] = np.rint(255 * np.append(label, 1)).astype(np.uint8)[None, None]
+        if augmentation:
+            photo = augmentation.look(cut(source.photo), cut(source.field), rng)
+        else:
+            middle, diameter = to_sample @ (*(box[:2] + box[2:] / 2), 1), box[2:].max() / np.hypot(*linear)
+            photo = scenes.stage(cut(source.photo), cut(source.field), middle, diameter, targets, rng)
+        return cv2.merge([photo, *inputs.values()]) if inputs else photo, *targets.values()
 
-    def _centre(self, field: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Near the middle of a whole picture, or anywhere in a field of view."""
-        if self.recipe.view == "picture":
-            return rng.uniform(0.35, 0.65, 2) * field.shape[::-1]
-        # A convex field fills at least half its box, so one of these falls inside.
-        points = (rng.uniform(0.03, 0.97, (16, 2)) * field.shape[::-1]).astype(int)
-        return points[field[points[:, 1], points[:, 0]].argmax()]
+
+def _point_in(field: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    # A convex field fills at least half its box, so one of these falls inside.
+    points = (rng.uniform(0.03, 0.97, (16, 2)) * field.shape[::-1]).astype(int)
+    return points[field[points[:, 1], points[:, 0]].argmax()]
+
+
+def _warped(image: np.ndarray, to_image: np.ndarray, size: int) -> np.ndarray:
+    """Halved first while it is twice too large, as `resize` does in prediction."""
+    while np.hypot(*to_image[:, :2]).min() >= 2 and min(image.shape[:2]) > 1:
+        height, width = np.array(image.shape[:2]) // 2
+        image = cv2.resize(image[: 2 * height, : 2 * width], (width, height))
+        to_image = (to_image - (0, 0, 0.5)) / 2
+    return cv2.warpAffine(image, to_image, (size, size), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
 
 
 def _map_target(

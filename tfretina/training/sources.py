@@ -10,13 +10,15 @@ from tfretina.data.example import Example
 from tfretina.errors import TfretinaError
 from tfretina.imaging.fov import FieldOfView
 from tfretina.imaging.frame import Frame, resize
-from tfretina.inference.network import frame_for, network_input
+from tfretina.inference.network import network_input
 from tfretina.kinds import KINDS
 from tfretina.training.array_file import ArrayFile, Stored
 from tfretina.training.recipe import Recipe
 
 RIM_SHARE = 0.08
 """A mask that leaves out less of the field than this only trims its rim, which must be learnt as background."""
+CLOSE_UP_DETAIL = 2
+"""A whole picture is stored this many times as large as the network sees it."""
 
 
 @dataclass(frozen=True)
@@ -61,11 +63,14 @@ def store(
     recipe: Recipe,
     arrays: ArrayFile,
 ) -> Source:
-    working = frame_for(recipe.view, field, recipe.min_size, recipe.max_size)
-    box = example.image[working.window].shape[:2]
-    zoom = max(1.0, max(working.shape) / max(box))
-    # A small photo is enlarged while its patches are cut: one interpolation blurs less than two.
-    frame = Frame(working.field, box if zoom > 1 else working.shape)
+    if recipe.view == "picture":
+        frame, zoom = _with_some_surround(field, CLOSE_UP_DETAIL * recipe.max_size), 1.0
+    else:
+        working = Frame.around(field, recipe.min_size, recipe.max_size)
+        box = example.image[working.window].shape[:2]
+        zoom = max(1.0, max(working.shape) / max(box))
+        # A small photo is enlarged while its patches are cut: one interpolation blurs less than two.
+        frame = Frame(field, box if zoom > 1 else working.shape)
     seen = frame.field.mask
     unlabelled = field.mask & ~example.fov
     if recipe.view == "picture" or np.count_nonzero(unlabelled) < RIM_SHARE * np.count_nonzero(field.mask):
@@ -87,8 +92,15 @@ def store(
     image = network_input(frame, example.image, inputs)
     return Source(
         photo=arrays.add(image[..., :3]),
-        field=arrays.add(frame.field_mask()),
+        field=plane(field.mask) if recipe.view == "picture" else arrays.add(frame.field_mask()),
         inputs=[arrays.add(channel) for channel in cv2.split(image)[3:]],
         labels={name: stored(name, label) for name, label in labels.items()},
         zoom=zoom,
     )
+
+
+def _with_some_surround(field: FieldOfView, most_pixels: int) -> Frame:
+    wider = field.widened(0.05)
+    left, top, right, bottom = wider.box
+    scale = min(1, most_pixels / field.diameter)
+    return Frame(wider, (round((bottom - top) * scale) or 1, round((right - left) * scale) or 1), keeps_surround=True)

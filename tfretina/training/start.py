@@ -92,7 +92,7 @@ def fitted_to(start: Start, corpus: Corpus, teacher: ModelFiles | None, seed: in
         describe_outputs(network),
         tile_size=recipe.patch_size if recipe.tile_stride else None,
         tile_stride=recipe.tile_stride or None,
-        training_sets=[record for place, record in enumerate(records) if record not in records[place + 1 :]],
+        training_sets=list({(each.name, *each.fingerprints): each for each in records}.values()),
     )
 
 
