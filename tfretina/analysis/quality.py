@@ -1,4 +1,4 @@
-"""How good a photo is. Figures are taken at one scale, so that cameras can be compared."""
+"""Plain figures of a photo's sharpness and light. They are taken at one scale, so that cameras can be compared."""
 
 from dataclasses import dataclass
 
@@ -19,7 +19,6 @@ QUALITY_COLUMNS = {
     "underexposed_share": Column("share", "The part of the field with a luma under 16 of 255."),
     "overexposed_share": Column("share", "The part of the field with a luma over 240 of 255."),
 }
-LOWEST_RESOLUTION = 300
 
 
 @dataclass(frozen=True)
@@ -39,12 +38,16 @@ class View:
     def half_shape(self) -> tuple[int, int]:
         return self.inside.shape[0] // 2, self.inside.shape[1] // 2
 
+    @property
+    def is_blank(self) -> bool:
+        return bool(cv2.meanStdDev(self.rgb, mask=self.inside)[1].max() < 0.5)
+
     def mean(self, values: np.ndarray) -> float:
         return cv2.mean(values, self.inside)[0]
 
 
 def measure_quality(view: View) -> dict[str, float]:
-    """By the names in QUALITY_COLUMNS. docs/predict.md defines each."""
+    """By the names in QUALITY_COLUMNS. docs/quality.md defines each."""
     green = cv2.extractChannel(view.rgb, 1).astype(np.float32)
     blurred = [cv2.GaussianBlur(green, (0, 0), sigma) for sigma in (1, 2, 4)]
     fine, coarse = (view.mean(cv2.absdiff(blurred[band], blurred[band + 1]) ** 2) ** 0.5 for band in (0, 1))
@@ -57,15 +60,3 @@ def measure_quality(view: View) -> dict[str, float]:
         view.mean((luma > 240).view(np.uint8)),
     ]
     return {name: round(value, 5) for name, value in zip(QUALITY_COLUMNS, figures, strict=True)}
-
-
-def quality_warnings(quality: dict[str, float], field: FieldOfView) -> list[str]:
-    faults = {
-        "blurred": quality["sharpness"] < 0.5,
-        "low contrast": quality["contrast"] < 0.006,
-        "dark": quality["exposure"] < 0.12 or quality["underexposed_share"] > 0.2,
-        "overexposed": quality["exposure"] > 0.85 or quality["overexposed_share"] > 0.15,
-        "low resolution": field.diameter < LOWEST_RESOLUTION,
-        "no round field of view, so relative sizes are to the picture": not field.has_rim,
-    }
-    return [fault for fault, found in faults.items() if found]

@@ -1,14 +1,16 @@
 """All that is known of one photo."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tfretina.analysis import screening
-from tfretina.analysis.lazy import lazy
-from tfretina.analysis.quality import View, measure_quality, quality_warnings
-from tfretina.imaging.fov import FieldOfView, find_fov
+from tfretina.analysis.grading import Grade, why_not_fundus
+from tfretina.analysis.landmarks import DiscPatch, look_at_disc, side_of
+from tfretina.analysis.lazy import LazyMapping, lazy
+from tfretina.analysis.quality import View, measure_quality
+from tfretina.imaging.fov import FieldOfView
 from tfretina.imaging.frame import Frame
 from tfretina.imaging.photos import Photo
 from tfretina.imaging.scale import choose_scale
@@ -16,6 +18,10 @@ from tfretina.inference.network import PhotoOutputs, Prediction
 
 if TYPE_CHECKING:
     from tfretina.morphometry import Measurements
+    from tfretina.morphometry.disc import Disc
+
+SMALLEST_SIDE = 48
+LOWEST_RESOLUTION = 300
 
 
 @dataclass(eq=False, repr=False)
@@ -26,43 +32,94 @@ class Segmentation:
     """
 
     photo: Photo
-    outputs: PhotoOutputs
-    """All that the model gives, by name."""
+    _own_outputs: list[str]
+    _of_picture: PhotoOutputs
+    _found_field: FieldOfView
+    """Even where a field is given, since a mask does not say whether the camera's rim shows."""
+    _of_field: PhotoOutputs
     _vessels: Prediction
     _given_scale: float | None
     _screen: bool
 
+    @property
+    def outputs(self) -> Mapping[str, Any]:
+        """What the model's own networks give for the field, by name."""
+        return LazyMapping(self._own_outputs, self._of_field.__getitem__)
+
+    @property
+    def labels(self) -> Mapping[str, Any]:
+        """The same as this result reports it, which `evaluate` scores: the disc seen close up, and so on."""
+        finished = {
+            "retina": lambda: self.fov,
+            "usable": lambda: self.usable,
+            "disc": lambda: self.disc,
+            "av": lambda: np.dstack([self.arteries, self.veins]),
+            "disc_centre": lambda: (disc := self.disc_circle) and np.array([disc.centre.real, disc.centre.imag]),
+        }
+        return LazyMapping(self._own_outputs, lambda name: finished[name]() if name in finished else self.outputs[name])
+
     @lazy
     def probability(self) -> np.ndarray:
         """float32 (H, W) from 0 to 1, and 0 outside the field of view."""
-        return self.outputs["vessels"]
+        return self._of_field["vessels"]
 
     @lazy
     def mask(self) -> np.ndarray:
         """bool (H, W): the vessels."""
         # The probability takes four bytes a pixel, so it is kept only for those who read it.
-        probability = self.probability if "probability" in vars(self) else self.outputs["vessels"]
-        return probability >= self.outputs.threshold("vessels")
+        probability = self.probability if "probability" in vars(self) else self._of_field["vessels"]
+        return probability >= self._of_field.threshold("vessels")
 
     @lazy
-    def arteries(self) -> np.ndarray | None:
-        """bool (H, W): the part of the mask that is artery. None if the model does not tell."""
-        return self.mask & (self.outputs["av"].argmax(axis=2) == 0) if "av" in self.outputs else None
+    def arteries(self) -> np.ndarray:
+        """bool (H, W): the part of the mask that is artery."""
+        return self.mask & (self._of_field["av"].argmax(axis=2) == 0)
 
     @lazy
-    def veins(self) -> np.ndarray | None:
-        """bool (H, W): the rest of the mask. None if the model does not tell."""
-        return None if self.arteries is None else self.mask & ~self.arteries
+    def veins(self) -> np.ndarray:
+        """bool (H, W): the rest of the mask."""
+        return self.mask & ~self.arteries
 
     @lazy
-    def disc(self) -> np.ndarray | None:
-        """bool (H, W): the optic disc. None if the model does not find discs."""
-        return self.outputs["disc"] >= self.outputs.threshold("disc") if "disc" in self.outputs else None
+    def disc(self) -> np.ndarray:
+        """bool (H, W): the optic disc, or nothing if it is out of view."""
+        return self._disc.mask() if self._disc else np.zeros(self.field.shape, bool)
+
+    @lazy
+    def disc_circle(self) -> "Disc | None":
+        """The disc's `centre` as x + iy, and its `diameter`, in pixels. None if too little of it is in view."""
+        return self._disc.circle() if self._disc else None
 
     @lazy
     def fovea(self) -> np.ndarray | None:
-        """(x, y) in pixels. None if it is out of view, or if the model does not find it."""
-        return self.outputs.get("fovea")
+        """(x, y) in pixels. None if it is out of view or hidden."""
+        point = self._of_field["fovea"]
+        return point if point is not None and self._grade.shows(point) else None
+
+    @lazy
+    def usable(self) -> np.ndarray:
+        """bool (H, W): the part of the field in which vessels could be seen if they were there."""
+        return self._grade.usable_mask()
+
+    @property
+    def usable_share(self) -> float:
+        """Of the field of view."""
+        return self._grade.usable_share
+
+    @property
+    def quality(self) -> float:
+        """From 0 to 1: how surely usable the field is, on average. 0 for what is no fundus photo."""
+        return 0.0 if self._fault or self._doubt else self._grade.quality
+
+    @property
+    def gradable(self) -> bool:
+        """Whether this is a fundus photo of which enough is usable."""
+        return self.advice is None
+
+    @property
+    def advice(self) -> str | None:
+        """Why the photo is not gradable, and what to do about it. None if it is gradable."""
+        return self._fault or (f"This is not a fundus photo: {self._doubt}." if self._doubt else self._grade.advice)
 
     @property
     def frame(self) -> Frame:
@@ -85,8 +142,8 @@ class Segmentation:
 
     @property
     def laterality(self) -> str | None:
-        """`L`, `R` or `B` for both, where the file says."""
-        return self.photo.laterality
+        """`L`, `R` or `B` for both, where the file says; or else by the places of the disc and the macula."""
+        return self.photo.laterality or side_of(self.disc_circle, self._of_field["fovea"])
 
     @property
     def microns_per_pixel(self) -> float | None:
@@ -94,39 +151,40 @@ class Segmentation:
         return self._scale[0]
 
     @lazy
-    def quality(self) -> dict[str, float]:
-        """By the names in QUALITY_COLUMNS."""
+    def photo_figures(self) -> dict[str, float]:
+        """Sharpness, contrast and exposure, by the names in QUALITY_COLUMNS."""
         return measure_quality(self.view)
 
-    @lazy
+    @property
     def refusal(self) -> str | None:
         """Why `tfretina predict` would fail this picture, or None."""
-        height, width = self.field.shape
-        if min(height, width) < screening.SMALLEST_SIDE:
-            return f"The picture is too small: {width}x{height} pixels. Use the original photo."
-        if screening.is_blank(self.view):
-            return "The picture is blank."
-        if self._screen and self._doubt:
-            return f"This is not a fundus photo: {self._doubt}. If it is one, use --no-screen."
-        return None
+        return self._fault or (
+            f"{self.advice} If it is one, use --no-screen." if self._screen and self._doubt else None
+        )
 
     @lazy
     def warnings(self) -> list[str]:
         """What is wrong with the photo or its scale. What is wrong with the mask is in `measurements.warning`."""
-        warnings = quality_warnings(self.quality, self._seen_field)
-        if self._doubt:
-            warnings.append(f"may not be a fundus photo: {self._doubt}")
-        if not self._has_tree:
-            warnings.append("no vessel tree is visible")
-        return warnings + self._scale[1]
+        faults = {
+            "disc not in view": self.disc_circle is None,
+            "low resolution": self._found_field.diameter < LOWEST_RESOLUTION,
+            "no round field of view, so relative sizes are to the picture": not self._found_field.has_rim,
+            f"may not be a fundus photo: {self._doubt}": self._doubt,
+        }
+        return [*self._grade.faults, *(fault for fault, found in faults.items() if found), *self._scale[1]]
 
     @lazy
     def measurements(self) -> "Measurements":
-        """The figures of the mask. With screening, a refused picture and one without a vessel tree have none."""
-        from tfretina.morphometry import SUMMARY_COLUMNS, Measurements, measure  # masks alone start up without it
+        """The figures of the usable part. With screening, a photo that is not gradable has none."""
+        return self.measure()
 
-        if self.refusal or (self._screen and not self._has_tree):
-            return Measurements(dict.fromkeys(SUMMARY_COLUMNS))
+    def measure(self, zones: bool = False) -> "Measurements":
+        """As `measurements`. `zones` adds the figures of the zones round the disc and the fovea."""
+        from tfretina.morphometry import Measurements, measure  # masks alone start up without it
+        from tfretina.morphometry.columns import columns_for
+
+        if self._fault or (self._screen and not self.gradable):
+            return Measurements(dict.fromkeys(columns_for(classes=True, disc=True, zones=zones)))
         return measure(
             self.mask,
             self.fov,
@@ -135,6 +193,7 @@ class Segmentation:
             veins=self.veins,
             disc=self.disc,
             fovea=self.fovea,
+            zones=zones,
         )
 
     @lazy
@@ -143,22 +202,26 @@ class Segmentation:
         return View.of(self.photo.rgb, self.field)
 
     @lazy
-    def _seen_field(self) -> FieldOfView:
-        # A given mask does not say whether the camera's rim shows.
-        return self.field if self.field.given_mask is None else find_fov(self.photo.rgb)
+    def _grade(self) -> Grade:
+        return Grade.of(self._of_field, self.field)
 
     @lazy
-    def _has_tree(self) -> bool:
-        return screening.shows_vessel_tree(self.view, self.frame.without_margin(self._vessels.working["vessels"]))
+    def _disc(self) -> DiscPatch | None:
+        return look_at_disc(self._of_field, self.field)
+
+    @lazy
+    def _fault(self) -> str | None:
+        """What no option gets past."""
+        height, width = self.field.shape
+        if min(height, width) < SMALLEST_SIDE:
+            return f"The picture is too small: {width}x{height} pixels. Use the original photo."
+        return "The picture is blank." if self.view.is_blank else None
 
     @lazy
     def _doubt(self) -> str | None:
-        doubt = screening.why_not_fundus(self.view, self._seen_field.has_rim, self._has_tree)
-        if not doubt and screening.has_other_fields(self.photo.rgb, self._seen_field):
-            return "it shows several pictures, each of which needs a file of its own"
-        return doubt
+        return why_not_fundus(self._of_picture, self._of_field)
 
     @lazy
     def _scale(self) -> tuple[float | None, list[str]]:
-        field = self._seen_field
+        field = self._found_field
         return choose_scale(field.diameter, self._given_scale, self.photo.microns_per_pixel, is_whole=field.has_rim)

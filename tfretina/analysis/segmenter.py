@@ -1,18 +1,19 @@
-"""From a photo to its vessels."""
+"""From a photo to its analysis."""
 
 import hashlib
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from tfretina.analysis.locating import locate_field
 from tfretina.analysis.result import Segmentation
 from tfretina.errors import TfretinaError
-from tfretina.imaging.fov import FieldOfView, find_fov
+from tfretina.imaging.fov import FieldOfView
 from tfretina.imaging.photos import Photo, as_rgb, read_photo
 from tfretina.imaging.scale import check_scale
 from tfretina.inference.bundle import open_model
@@ -22,7 +23,7 @@ from tfretina.inference.network import Network, PhotoOutputs
 
 @dataclass(frozen=True)
 class Segmenter:
-    """Finds vessels. Threads may share one.
+    """Analyses photos. Threads may share one.
 
     >>> Segmenter.load().segment("eye.jpg").mask
     """
@@ -33,6 +34,8 @@ class Segmenter:
     digest: str = ""
     """Identifies the weights."""
     screen: bool = True
+    borrowed: Mapping[str, Network] = field(default_factory=dict)
+    """The default model's networks, for the outputs that this model lacks."""
 
     @classmethod
     def load(
@@ -43,7 +46,7 @@ class Segmenter:
         Args:
             threads: for each photo; by default, all cores.
             flips: average over the photo's four mirror images, for a little accuracy and an uncertainty map.
-            screen: give a picture that is no fundus photo a `refusal` and no measurements.
+            screen: refuse a picture that is no fundus photo, and leave an ungradable photo unmeasured.
         """
         from tfretina.inference.runtime import Runtime  # needs LiteRT, which training on JAX does without
 
@@ -56,7 +59,13 @@ class Segmenter:
             digest.update(content)
             networks[role] = Network(card, Runtime(content, threads))
         digest.update(files.stored_card)
-        return cls(networks, flips, digest.hexdigest(), screen)
+        default, given = open_model(), {output.name for each in networks.values() for output in each.card.outputs}
+        borrowed = {
+            role: Network(card, Runtime(default.tflite_file(role).read_bytes(), threads))
+            for role, card in default.card.networks.items()
+            if not given.issuperset(output.name for output in card.outputs)
+        }
+        return cls(networks, flips, digest.hexdigest(), screen, borrowed)
 
     @property
     def card(self) -> ModelCard:
@@ -64,8 +73,11 @@ class Segmenter:
 
     def running_on(self, run: Callable[..., Any]) -> "Segmenter":
         """A copy that hands each call of a network to `run(function, argument)`, such as that of another thread."""
-        networks = {role: replace(each, predict=partial(run, each.predict)) for role, each in self.networks.items()}
-        return replace(self, networks=networks)
+
+        def handed_over(networks: Mapping[str, Network]) -> dict[str, Network]:
+            return {role: replace(each, predict=partial(run, each.predict)) for role, each in networks.items()}
+
+        return replace(self, networks=handed_over(self.networks), borrowed=handed_over(self.borrowed))
 
     def segment(
         self,
@@ -73,7 +85,7 @@ class Segmenter:
         fov: np.ndarray | FieldOfView | None = None,
         microns_per_pixel: float | None = None,
     ) -> Segmentation:
-        """Run the network on one photo. Raises TfretinaError for an unreadable photo or a field of another size.
+        """Find the vessels of one photo. Raises TfretinaError for an unreadable photo or a field of another size.
 
         Args:
             photo: a file, what `read_photo` returns, or an array: RGB (H, W, 3), RGBA or grey.
@@ -83,13 +95,16 @@ class Segmenter:
         check_scale(microns_per_pixel)
         if not isinstance(photo, Photo):
             photo = read_photo(photo) if isinstance(photo, str | os.PathLike) else Photo(as_rgb(photo))
-        outputs = PhotoOutputs(self.networks.values(), photo.rgb, _field_of(photo.rgb, fov), self.flips)
-        return Segmentation(photo, outputs, outputs.prediction("vessels"), microns_per_pixel, self.screen)
+        networks = [*self.borrowed.values(), *self.networks.values()]
+        picture = PhotoOutputs(networks, photo.rgb, FieldOfView.whole(photo.rgb.shape[:2]), self.flips)
+        found = locate_field(photo.rgb, picture.prediction("retina"))
+        outputs = picture.within(found if fov is None else _given_field(photo.rgb, fov))
+        names = [output.name for each in self.networks.values() for output in each.card.outputs]
+        vessels = outputs.prediction("vessels")
+        return Segmentation(photo, names, picture, found, outputs, vessels, microns_per_pixel, self.screen)
 
 
-def _field_of(rgb: np.ndarray, fov: np.ndarray | FieldOfView | None) -> FieldOfView:
-    if fov is None:
-        return find_fov(rgb)
+def _given_field(rgb: np.ndarray, fov: np.ndarray | FieldOfView) -> FieldOfView:
     shape = fov.shape if isinstance(fov, FieldOfView) else np.shape(fov)
     if shape != rgb.shape[:2]:
         raise TfretinaError(

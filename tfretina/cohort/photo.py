@@ -77,7 +77,7 @@ def _analyse(path: str, record: Record, segmenter: Segmenter, settings: Settings
         "image_height_px": height,
         "laterality": result.laterality,
         "microns_per_pixel": result.microns_per_pixel,
-        **result.quality,
+        **result.photo_figures,
         **figures,
     }
 

@@ -82,7 +82,7 @@ def evaluate(
         function = predict
     else:
         segmenter = predict if isinstance(predict, Segmenter) else Segmenter.load(predict)
-        function, card = lambda example: segmenter.segment(example.image).outputs, segmenter.card
+        function, card = lambda example: segmenter.segment(example.image).labels, segmenter.card
 
     def predicted() -> Iterator[tuple[Example, np.ndarray | None, dict[str, Any]]]:
         for example in _in_background(examples.__getitem__, zip(range(len(examples)))):
