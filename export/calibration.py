@@ -1,9 +1,10 @@
 """Choosing the pixels that int8 quantisation calibrates on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
+import cv2
 import numpy as np
 
 from tfretina.data.synthetic import generate
@@ -57,3 +58,21 @@ def calibration_crops(frames: Sequence[np.ndarray]) -> np.ndarray:
         top, left = random.integers(np.subtract(frame.shape[:2], side), endpoint=True)
         crops.append(frame[top : top + side, left : left + side])
     return np.stack(crops)
+
+
+def calibration_pictures(frames: Sequence[np.ndarray]) -> np.ndarray:
+    """Whole inputs, good and bad: a network that judges pictures must not be deaf to what good photos lack."""
+    size = len(frames[0])
+    changes: list[Callable[[np.ndarray], np.ndarray]] = [
+        lambda frame: frame,
+        lambda frame: cv2.resize(frame[size // 3 : -size // 3, : size // 3], (size, size)),
+        lambda frame: cv2.resize(np.pad(frame, [(size, size // 2)] * 2 + [(0, 0)], constant_values=200), (size, size)),
+        lambda frame: cv2.GaussianBlur(frame, (0, 0), 3),
+        lambda frame: frame // 6,
+        lambda frame: cv2.convertScaleAbs(frame, alpha=4),
+        lambda frame: 255 - frame,
+        lambda frame: cv2.resize(np.hstack([frame, frame]), (size, size)),
+        lambda frame: cv2.resize(frame[::16, ::16, ::-1] * np.uint8(9), (size, size), interpolation=cv2.INTER_NEAREST),
+    ]
+    pictures = [changes[n % len(changes)](frames[n // len(changes) % len(frames)]) for n in range(CROP_COUNT)]
+    return np.stack(pictures)

@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tfretina.errors import TfretinaError
 from tfretina.inference.card import ModelCard
 from tfretina.inference.runtime import Runtime
 from tfretina.inference.tiling import Outputs
 
+from .agreement import compare, failure
 from .graph import Graph
-from .metadata import tensor_name
-from .report import Agreement, Report
+from .metadata import tensor_name, terms_of
+from .report import Report
 
 # Those that both the GPU delegate and XNNPACK list.
 PORTABLE_OPERATORS = {
@@ -28,12 +28,6 @@ PORTABLE_OPERATORS = {
     *("LOGISTIC", "SOFTMAX", "TANH", "RELU", "RELU6", "LEAKY_RELU", "PRELU", "HARD_SWISH", "ELU", "GELU"),
     "RESIZE_NEAREST_NEIGHBOR",  # the GPU delegate's alone; on a CPU, LiteRT runs it itself
 }
-# How far probabilities may lie from Keras's: (at the worst pixel, on average).
-TOLERANCES = {"none": (1e-3, 1e-5), "float16": (0.2, 2e-3), "int8": (1.0, 0.02)}
-LOWEST_DICE = 0.8
-"""Between a quantised file's mask and Keras's."""
-_FEW_PIXELS = 1e-3
-"""A share of the frame. Masks that differ by less have no Dice worth judging."""
 
 
 def check_tflite(
@@ -43,14 +37,16 @@ def check_tflite(
     content = path.read_bytes()
     operators, obstacle = inspect_operators(content)
     if obstacle and not any_operator:
-        raise _failure(f"{obstacle} To write it for CPUs all the same, add --any-operator.")
+        raise failure(f"{obstacle} To write it for CPUs all the same, add --any-operator.")
     runtime = Runtime(content)
     outputs, latency_ms = _timed(lambda: runtime(frame))
     taken = f"{'uint8' if quantization == 'int8' else 'float32'} {[1, *frame.shape]} {', '.join(['RGB', *card.inputs])}"
     given = ", ".join(f"{tensor_name(output)} {[1, *outputs[output.name].shape]}" for output in card.outputs)
     interface = f"{taken} from 0 to 255 -> float32 {given}"
-    agreement = _compare(outputs, expected, card, quantization)
-    return Report(path.name, len(content), interface, latency_ms, agreement, operators, obstacle), outputs
+    agreement = compare(outputs, expected, card, frame, quantization)
+    return Report(
+        path.name, len(content), interface, latency_ms, agreement, terms_of([card]), operators, obstacle
+    ), outputs
 
 
 def inspect_operators(content: bytes) -> tuple[dict[str, int], str | None]:
@@ -72,14 +68,21 @@ def check_saved_model(path: Path, card: ModelCard, frame: np.ndarray, expected: 
         given, latency_ms = _timed(lambda: signatures["network"](photo=batch))
         shapes = {name: values.shape for name, values in model(frame[:, 1:]).items()}
     if any(len(shape) > 1 and shape[:2] != frame[:, 1:].shape[:2] for shape in shapes.values()):
-        raise _failure("its map does not have the photo's size.")
+        raise failure("its map does not have the photo's size.")
     outputs = {output.name: given[tensor_name(output)].numpy()[0] for output in card.outputs}
     size_bytes = sum(file.stat().st_size for file in path.rglob("*") if file.is_file())
     sides = {
         name: ", ".join(map(str, ("H", "W", *shape[2:]) if len(shape) > 1 else shape)) for name, shape in shapes.items()
     }
-    interface = f"uint8 [H, W, 3] RGB photo -> float32 {', '.join(f'{name} [{text}]' for name, text in sides.items())}"
-    return Report(path.name, size_bytes, interface, latency_ms, _compare(outputs, expected, card, "none"))
+    interface = f"uint8 [H, W, 3] RGB photo -> {', '.join(f'{name} [{text}]' for name, text in sides.items())}"
+    return Report(
+        path.name,
+        size_bytes,
+        interface,
+        latency_ms,
+        compare(outputs, expected, card, frame, "none"),
+        terms_of(card.by_role.values()),
+    )
 
 
 def _timed(run: Callable[[], Any]) -> tuple[Any, float]:
@@ -90,40 +93,3 @@ def _timed(run: Callable[[], Any]) -> tuple[Any, float]:
         result = run()
         seconds.append(time.perf_counter() - start)
     return result, 1000 * min(seconds)
-
-
-def _compare(outputs: Outputs, expected: Outputs, card: ModelCard, quantization: str) -> Agreement:
-    """The worst over the outputs."""
-    each = [_agreement(outputs[x.name], expected[x.name], x.threshold, quantization) for x in card.outputs]
-    largest, mean, dice = zip(*each, strict=True)
-    return Agreement(max(largest), max(mean), min(dice))
-
-
-def _agreement(values: np.ndarray, expected: np.ndarray, cut: float, quantization: str) -> tuple[float, float, float]:
-    if not np.isfinite(expected).all():
-        raise _failure("the Keras model gives NaN, so its training diverged. Train it again.")
-    advice = {
-        "int8": " Try --calibrate with your own photos, or --quantize float16.",
-        "float16": " Try --quantize none.",
-    }
-    difference = np.abs(values - expected)
-    largest, mean = float(difference.max()), float(difference.mean())
-    largest_allowed, mean_allowed = TOLERANCES[quantization]
-    if quantization == "int8":
-        # Rounding grows with the map's contrast. Losing half of that contrast is a fault.
-        mean_allowed += np.abs(expected - np.median(expected)).mean() / 2
-    if not (largest <= largest_allowed and mean <= mean_allowed):
-        raise _failure(
-            f"its probabilities differ from Keras's by {mean:.2g} on average and {largest:.2g} at most."
-            + advice.get(quantization, "")
-        )
-    mask, truth = values >= cut, expected >= cut
-    marked = np.count_nonzero(mask) + np.count_nonzero(truth)
-    dice = 2 * np.count_nonzero(mask & truth) / marked if marked and values.ndim == 3 else 1.0
-    if quantization != "none" and dice < LOWEST_DICE and (mask != truth).mean() > _FEW_PIXELS:
-        raise _failure(f"its mask agrees with Keras's at a Dice of only {dice:.2f}.{advice[quantization]}")
-    return largest, mean, dice
-
-
-def _failure(reason: str) -> TfretinaError:
-    return TfretinaError(f"The export failed its check and was not written: {reason}")

@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -67,6 +68,11 @@ def public_card(card: ModelCard) -> ModelCard:
     return replace(card, training_sets=sets, networks={role: public_card(each) for role, each in card.networks.items()})
 
 
+def terms_of(cards: Iterable[ModelCard]) -> list[str]:
+    """What an app that ships these networks must heed, and whom it must credit."""
+    return sorted({f"{entry.public_name}: {entry.terms}" for card in cards for entry in card.training_sets})
+
+
 def _output_metadata(output: Output) -> dict[int, Any]:
     what = KINDS[output.name].description if output.name in KINDS else output.name
     description = {
@@ -85,7 +91,11 @@ def _output_metadata(output: Output) -> dict[int, Any]:
 
 def _metadata(card: ModelCard) -> bytes:
     """Tables are written as {field number: value}: no maintained package has this schema's classes."""
-    view = "cropped to the field of view" if card.view == "field" else "of the whole picture"
+    view = (
+        "cropped to the field of view"
+        if card.view == "field"
+        else "of the whole picture or a part, stretched to a square"
+    )
     photo = {
         0: INPUT_NAME,
         1: f"{', then '.join(['RGB', *card.inputs])} from 0 to 255, {view}.",
@@ -93,13 +103,12 @@ def _metadata(card: ModelCard) -> bytes:
         4: [{0: _NORMALIZATION_OPTIONS, 1: {0: 0.0, 1: 1.0}}],
         5: {0: 255.0, 1: 0.0},
     }
-    terms = "; ".join(f"{entry.name} ({entry.terms})" for entry in card.training_sets)
     model = {
         0: f"tfretina {card.network}",
         1: "Analyses a photograph of the retina. Research software, not a medical device.",
         2: __version__,
         3: [{2: [photo], 3: list(map(_output_metadata, card.outputs))}],
-        5: f"Trained on: {terms or 'not recorded'}",
+        5: f"Trained on: {' | '.join(terms_of([card])) or 'not recorded'}",
         7: "1.0.0",
     }
     builder = flatbuffers.Builder()

@@ -21,6 +21,8 @@ class Report:
     interface: str
     latency_ms: float
     agreement: Agreement
+    terms: list[str]
+    """Of each set that the weights learnt from."""
     operators: dict[str, int] | None = None
     """TFLite only."""
     gpu_obstacle: str | None = None

@@ -1,91 +1,149 @@
-"""Keras network to a SavedModel that needs only TensorFlow, with cropping and resizing in the graph."""
+"""A model's Keras networks to a SavedModel that needs only TensorFlow, with cropping and resizing in the graph."""
 
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import keras
 import tensorflow as tf
 
+from tfretina.analysis.grading import LEAST_DENSITY, LEAST_USABLE_SHARE
+from tfretina.analysis.locating import SMALLEST_SHARE
 from tfretina.imaging.frame import MARGIN, RIM_PIXELS, SIDE_MULTIPLE
 from tfretina.inference.bundle import CARD_FILE
-from tfretina.inference.card import ModelCard
+from tfretina.inference.card import MAIN, ModelCard, Output
 from tfretina.models.contract import named_outputs
 
 from .metadata import public_card, tensor_name
 
+Tensors = dict[str, tf.Tensor]
 
-def save(network: keras.Model, card: ModelCard, folder: Path) -> None:
-    """Write two signatures, each from `photo` to the outputs, among which the vessels are `probability`.
 
-    `serving_default` maps a raw (H, W, 3) uint8 photo to (H, W). `network` maps (N, H, W, 3) float32 working
-    frames to (N, H, W, 1).
-    """
+@dataclass(frozen=True)
+class _Network:
+    card: ModelCard
+    run: Callable[[tf.Tensor], Tensors]
 
-    @tf.function(input_signature=[tf.TensorSpec((None, None, None, 3), tf.float32)], autograph=False)
-    def run_network(photo: tf.Tensor) -> dict[str, tf.Tensor]:
+
+def _traced(network: keras.Model, card: ModelCard) -> _Network:
+    @tf.function(input_signature=[tf.TensorSpec((None, None, None, card.input_channels), tf.float32)], autograph=False)
+    def run(photo: tf.Tensor) -> Tensors:
         outputs = named_outputs(network, network(photo, training=False))
         return {tensor_name(output): outputs[output.name] for output in card.outputs}
 
-    @tf.function(input_signature=[tf.TensorSpec((None, None, 3), tf.uint8)], autograph=False)
-    def segment(photo: tf.Tensor) -> dict[str, tf.Tensor]:
-        start, field = _find_field(photo)
-        size = tf.shape(field)[:2]
-        shape = _working_shape(size, card) - 2 * MARGIN
-        crop = tf.slice(photo, [start[0], start[1], 0], [size[0], size[1], 3])
-        inside = _bordered(tf.round(tf.image.resize(field[None], shape)), RIM_PIXELS)
-        less_rim = -tf.nn.max_pool2d(-inside, 2 * RIM_PIXELS + 1, 1, "VALID")
-        working = run_network(_bordered(_resize(crop, shape) * less_rim, MARGIN))
-        margins = tf.stack([start, tf.shape(photo)[:2] - start - size], axis=1)
+    return _Network(card, run)
 
-        def in_photo(values: tf.Tensor) -> tf.Tensor:
-            boxed = tf.image.resize(values[MARGIN:-MARGIN, MARGIN:-MARGIN], size) * field
-            whole = tf.pad(boxed, tf.pad(margins, [[0, 1], [0, 0]]))
-            return whole[..., 0] if values.shape[-1] == 1 else whole
 
-        return {name: in_photo(values[0]) if values.shape.rank == 4 else values[0] for name, values in working.items()}
+def save(networks: Mapping[str, keras.Model], card: ModelCard, folder: Path) -> None:
+    """Write three signatures, each from `photo` to outputs, among which the vessels are `probability`.
+
+    From a raw (H, W, 3) uint8 photo, `serving_default` gives everything and `vessels` the vessels alone. `network`
+    maps (N, H, W, 3) float32 working frames to the main network's outputs. One network must find the retina.
+    """
+    traced = {role: _traced(network, card.by_role[role]) for role, network in networks.items()}
+    raw_photo = tf.function(input_signature=[tf.TensorSpec((None, None, 3), tf.uint8)], autograph=False)
+
+    @raw_photo
+    def analyse(photo: tf.Tensor) -> Tensors:
+        return _Photo.of(photo, traced).everything()
+
+    @raw_photo
+    def vessels(photo: tf.Tensor) -> Tensors:
+        return {tensor_name(card.outputs[0]): _Photo.of(photo, traced).output(card.outputs[0].name)}
 
     module = tf.Module()
-    module.weights = [variable.value for variable in network.variables]
-    module.__call__ = segment
-    tf.saved_model.save(module, str(folder), {"serving_default": segment, "network": run_network})
+    module.weights = [variable.value for network in networks.values() for variable in network.variables]
+    module.__call__ = analyse
+    signatures = {"serving_default": analyse, "vessels": vessels, "network": traced[MAIN].run}
+    tf.saved_model.save(module, str(folder), signatures)
     (folder / "assets.extra").mkdir()
     (folder / "assets.extra" / CARD_FILE).write_text(public_card(card).to_json())
+
+
+@dataclass
+class _Photo:
+    """The steps of `inference.network.PhotoOutputs`, in TensorFlow's operators."""
+
+    photo: tf.Tensor
+    sources: dict[str, tuple[_Network, Output]]
+    start: tf.Tensor
+    """The top and the left of the field's box."""
+    inside: tf.Tensor
+    """The field within that box, as (H, W, 1) zeros and ones."""
+    picture: "_Photo | None" = None
+    _working: dict[int, Tensors] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, photo: tf.Tensor, networks: Mapping[str, _Network]) -> "_Photo":
+        ordered = sorted(networks.items(), key=lambda item: item[0] == MAIN)
+        sources = {output.name: (each, output) for _, each in ordered for output in each.card.outputs}
+        picture = cls(photo, sources, tf.zeros(2, tf.int32), tf.ones_like(photo[..., :1], tf.float32))
+        retina = tf.cast(picture.output("retina") >= 0.5, tf.float32)
+        retina = tf.maximum(retina, tf.cast(tf.reduce_mean(retina) < SMALLEST_SHARE, tf.float32))
+        (top, bottom), (left, right) = (_main_run(tf.reduce_sum(retina, axis)) for axis in (1, 0))
+        return cls(photo, sources, tf.stack([top, left]), retina[top:bottom, left:right, None], picture)
+
+    def everything(self) -> Tensors:
+        results = {tensor_name(output): self.output(name) for name, (_, output) in self.sources.items()}
+        if self.picture and {"vessels", "usable", "content"} <= self.sources.keys():
+            # Only the whole picture shows several fields.
+            results["content"] = tf.concat([results["content"][:-1], self.picture.output("content")[-1:]], 0)
+            usable, area = results["usable"], tf.reduce_sum(self.inside)
+            share, density = (tf.reduce_sum(tf.round(each)) / area for each in (usable, results["probability"]))
+            is_fundus = tf.reduce_max(results["content"]) < 0.5
+            gradable = is_fundus & (share >= LEAST_USABLE_SHARE) & (density >= LEAST_DENSITY)
+            return {"gradable": gradable, "usable_share": share, "quality": tf.reduce_sum(usable) / area} | results
+        return results
+
+    def output(self, name: str) -> tf.Tensor:
+        """A map at the photo's size, a point as (x, y) or NaN, or a score."""
+        values, output = self._in_frame(name), self.sources[name][1]
+        if output.kind == "score":
+            return values
+        size = tf.shape(self.inside)[:2]
+        if output.kind == "point":
+            place = (_peak(values[..., 0]) + 0.5) * tf.cast(size / tf.shape(values)[:2], tf.float32) - 0.5
+            is_seen = tf.reduce_max(values) >= output.threshold
+            return tf.where(is_seen, place + tf.cast(self.start, tf.float32), float("nan"))[::-1]
+        margins = tf.stack([self.start, tf.shape(self.photo)[:2] - self.start - size], axis=1)
+        whole = tf.pad(tf.image.resize(values, size) * self.inside, tf.pad(margins, [[0, 1], [0, 0]]))
+        return whole[..., 0] if output.channels == 1 else whole
+
+    def _in_frame(self, name: str) -> tf.Tensor:
+        network, output = self.sources[name]
+        card, size = network.card, tf.shape(self.inside)[:2]
+        if id(network) not in self._working:
+            crop = tf.slice(self.photo, [self.start[0], self.start[1], 0], [size[0], size[1], 3])
+            shape = _working_shape(size, card) - 2 * MARGIN if card.view == "field" else tf.fill([2], card.max_size)
+            planes = [_resize(crop, shape), *(255 * _resize(self._in_frame(each), shape) for each in card.inputs)]
+            image = tf.concat(planes, -1)[None]
+            if card.view == "field":
+                inside = _bordered(tf.round(tf.image.resize(self.inside[None], shape)), RIM_PIXELS)
+                image = _bordered(image * -tf.nn.max_pool2d(-inside, 2 * RIM_PIXELS + 1, 1, "VALID"), MARGIN)
+            self._working[id(network)] = network.run(image)
+        values = self._working[id(network)][tensor_name(output)][0]
+        return values[MARGIN:-MARGIN, MARGIN:-MARGIN] if card.view == "field" and output.kind != "score" else values
 
 
 def _bordered(images: tf.Tensor, pixels: int) -> tf.Tensor:
     return tf.pad(images, [[0, 0], [pixels, pixels], [pixels, pixels], [0, 0]])
 
 
-def _find_field(photo: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """The (top, left) of the field of view's box, and the field within that box as (H, W, 1) zeros and ones.
-
-    The field is what differs from the corners' colour, if that is black, grey or white; otherwise everything.
-    """
-    grid = tf.image.resize(photo, (32, 32))
-    corners = tf.gather_nd(grid, [[0, 0], [0, 31], [31, 0], [31, 31]])
-    surround = tf.reduce_mean(tf.sort(corners, axis=0)[1:3], axis=0)
-
-    def distance(colours: tf.Tensor) -> tf.Tensor:
-        return tf.reduce_sum(tf.abs(tf.cast(colours, tf.float32) - surround), axis=-1)
-
-    contrast = tf.sort(tf.reshape(distance(grid), [-1]))[-128]
-    cut = 0.15 * contrast
-    is_grey = tf.reduce_max(surround) - tf.reduce_min(surround) < 32
-    has_surround = is_grey & (tf.sort(distance(corners))[2] < cut)
-    inside = tf.cast((distance(photo) > cut) | ~has_surround, tf.float32)
-    top, bottom = _main_run(tf.reduce_sum(inside, axis=1))
-    left, right = _main_run(tf.reduce_sum(inside, axis=0))
-    # The ellipse in the box restores dark parts of the retina.
-    y, x = tf.linspace(-1.0, 1.0, bottom - top), tf.linspace(-1.0, 1.0, right - left)
-    ellipse = tf.cast(y[:, None] ** 2 + x**2 <= 1, tf.float32)
-    return tf.stack([top, left]), tf.maximum(inside[top:bottom, left:right], ellipse)[..., None]
-
-
 def _main_run(counts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """Start and end of the unbroken run of filled lines round the fullest. Captions lie outside it."""
+    """Start and end of the unbroken run of filled lines round the fullest."""
     lines, fullest = tf.range(tf.size(counts)), tf.argmax(counts, output_type=tf.int32)
-    gap = counts < 0.05 * counts[fullest]
-    start = tf.reduce_max(tf.where(gap & (lines < fullest), lines + 1, 0))
-    return start, tf.reduce_min(tf.where(gap & (lines > fullest), lines, tf.size(counts)))
+    start = tf.reduce_max(tf.where((counts == 0) & (lines < fullest), lines + 1, 0))
+    return start, tf.reduce_min(tf.where((counts == 0) & (lines > fullest), lines, tf.size(counts)))
+
+
+def _peak(heat: tf.Tensor) -> tf.Tensor:
+    """The (y, x) of the highest hill, by its upper half."""
+    places = tf.where(heat >= tf.reduce_max(heat) / 2)
+    heights = tf.gather_nd(heat, places) - tf.reduce_max(heat) / 2
+    places = tf.cast(places, tf.float32)
+    is_near = tf.norm(places - places[tf.argmax(heights)], axis=1) < tf.cast(tf.shape(heat)[0], tf.float32) / 10
+    weights = tf.where(is_near, heights, 0)[:, None]
+    return tf.reduce_sum(weights * places, 0) / tf.reduce_sum(weights)
 
 
 def _working_shape(size: tf.Tensor, card: ModelCard) -> tf.Tensor:
@@ -98,10 +156,10 @@ def _working_shape(size: tf.Tensor, card: ModelCard) -> tf.Tensor:
 
 def _resize(image: tf.Tensor, shape: tf.Tensor) -> tf.Tensor:
     """The filter of `imaging.frame.resize`."""
-    (image,) = tf.while_loop(
+    (halved,) = tf.while_loop(
         lambda image: tf.reduce_all(tf.shape(image)[:2] >= 2 * shape),
         lambda image: [tf.image.resize(image, tf.shape(image)[:2] // 2)],
         [tf.cast(image, tf.float32)],
-        shape_invariants=[tf.TensorShape((None, None, 3))],
+        shape_invariants=[tf.TensorShape((None, None, image.shape[-1]))],
     )
-    return tf.image.resize(image, shape)
+    return tf.image.resize(halved, shape)

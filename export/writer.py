@@ -1,6 +1,7 @@
 """Writing each part of an export, and checking it against Keras on the sample photo."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -9,17 +10,19 @@ import numpy as np
 import tensorflow as tf
 
 from tfretina.errors import TfretinaError
-from tfretina.imaging.fov import find_fov
+from tfretina.imaging.fov import FieldOfView, find_fov
 from tfretina.imaging.frame import MARGIN, Frame
 from tfretina.imaging.photos import read_photo, sample_photo_path
 from tfretina.imaging.writing import write_image
+from tfretina.inference.bundle import open_model
 from tfretina.inference.card import MAIN, ModelCard
-from tfretina.inference.network import Network, PhotoOutputs, frame_for, network_input
+from tfretina.inference.network import Network, PhotoOutputs, network_input
 from tfretina.inference.tiling import Outputs
+from tfretina.models import load_network
 from tfretina.models.contract import predict
 
 from . import checks, saved_model
-from .calibration import calibration_crops, default_photos
+from .calibration import calibration_crops, calibration_pictures, default_photos
 from .folder import GOLDEN, SAVED_MODEL
 from .report import Report
 from .tflite import convert, input_size
@@ -41,7 +44,8 @@ class Writer:
     def tflite(self, role: str, quantization: str, photos: Iterable[np.ndarray] | None, any_operator: bool) -> Report:
         card, path, crops = self._cards[role], self._folder / f"{role}.tflite", None
         if quantization == "int8":
-            crops = calibration_crops([self._outputs(rgb).input_of(card)[1] for rgb in photos or default_photos()])
+            frames = [self._outputs(rgb).input_of(card)[1] for rgb in photos or default_photos()]
+            crops = calibration_pictures(frames) if card.view == "picture" else calibration_crops(frames)
         path.write_bytes(convert(self._networks[role], card, quantization, crops))
         frame, expected = self._golden[role]
         report, outputs = checks.check_tflite(path, card, frame, expected, quantization, any_operator)
@@ -54,8 +58,13 @@ class Writer:
         return report
 
     def saved_model(self) -> Report:
-        saved_model.save(self._networks[MAIN], self._cards[MAIN], self._folder / SAVED_MODEL)
-        return checks.check_saved_model(self._folder / SAVED_MODEL, self._cards[MAIN], *self._golden[MAIN])
+        card, networks = self._cards[MAIN], self._networks
+        if all(output.name != "retina" for each in self._cards.values() for output in each.outputs):
+            default = open_model()  # whose overview network finds the field for any model
+            card = replace(card, networks=card.networks | {"overview": default.card.networks["overview"]})
+            networks = networks | {"overview": load_network(default.keras_file("overview"))}
+        saved_model.save(networks, card, self._folder / SAVED_MODEL)
+        return checks.check_saved_model(self._folder / SAVED_MODEL, card, *self._golden[MAIN])
 
     def _outputs(self, rgb: np.ndarray) -> PhotoOutputs:
         return PhotoOutputs(self._in_keras, rgb, find_fov(rgb))
@@ -64,6 +73,7 @@ class Writer:
         """From the sample photo, never the user's: the golden input goes into an app's repository."""
         card, sample = self._cards[role], read_photo(sample_photo_path()).rgb
         size, outputs = input_size(card), self._outputs(sample)
-        frame = Frame(frame_for(card.view, find_fov(sample), size, size).field, (size - 2 * MARGIN,) * 2, MARGIN)
+        square = Frame(find_fov(sample), (size - 2 * MARGIN,) * 2, MARGIN)
+        frame = Frame.square(FieldOfView.whole(sample.shape[:2]), size) if card.view == "picture" else square
         image = network_input(frame, sample, (outputs[name] for name in card.inputs))
         return image, _predict_on_cpu(self._networks[role], image)

@@ -24,7 +24,7 @@ MAY_IMPORT = {
     "analysis": {"imaging", "inference", "morphometry"},
     "evaluation": {"imaging", "data", "datasets", "inference", "analysis", "sklearn"},
     "cohort": {"imaging", "analysis", "morphometry", "report"},
-    "export": {"imaging", "data", "datasets", "inference", "models", "keras", "tensorflow"},
+    "export": {"imaging", "data", "datasets", "inference", "analysis", "models", "keras", "tensorflow"},
     "training": {
         "imaging",
         "data",

@@ -17,7 +17,7 @@ import click
     type=click.Path(file_okay=False, path_type=Path),
     help="The folder to write into.",
 )
-@click.option("--tflite", is_flag=True, help="Write DIR/model.tflite and DIR/golden/. This is the default.")
+@click.option("--tflite", is_flag=True, help="Write each network as a .tflite, and DIR/golden/. This is the default.")
 @click.option("--saved-model", is_flag=True, help="Write DIR/saved_model/.")
 @click.option(
     "--quantize",
@@ -104,3 +104,5 @@ def export(
         click.echo(out / report.name)
         for label, text in lines.items():
             click.echo(f"  {label:<10} {text}")
+    if terms := sorted({line for report in reports for line in report.terms}):
+        click.echo("\n  ".join(["The weights learnt from these sets. Heed their terms before you ship them:", *terms]))
