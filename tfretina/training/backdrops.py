@@ -26,7 +26,7 @@ def filled(size: int, colour: Colour) -> np.ndarray:
 
 
 def plain(size: int, rng: Generator) -> np.ndarray:
-    grey = int(rng.choice((0, 255, rng.integers(40), rng.integers(256))))
+    grey = (0, 255, int(rng.integers(40)), int(rng.integers(256)))[rng.integers(4)]
     return filled(size, [grey] * 3 if rng.random() < 0.75 else any_colour(rng))
 
 
@@ -43,7 +43,7 @@ def page(size: int, rng: Generator) -> np.ndarray:
 
 def texture(size: int, rng: Generator) -> np.ndarray:
     """Clouds, grain, fur or wood."""
-    pattern = np.zeros((size, size), np.float32)
+    pattern: np.ndarray = np.zeros((size, size), np.float32)
     for grain in size / 2 / 64 ** rng.random(3):
         pattern += clouds(rng, size, max(grain, 1.5)) * np.float32(rng.uniform(0.2, 1))
     if rng.random() < 0.4:
@@ -84,8 +84,8 @@ def clutter(size: int, rng: Generator) -> np.ndarray:
 
 def pattern(size: int, rng: Generator) -> np.ndarray:
     """Bars, tiles or a gradient."""
-    cells = rng.integers(1, 14, 2) if rng.random() < 0.5 else rng.permutation([1, rng.integers(2, 14)])
-    palette = np.uint8([any_colour(rng) for _ in range(rng.integers(2, 9))])
+    cells = rng.integers(1, 14, 2) if rng.random() < 0.5 else rng.permutation([1, int(rng.integers(2, 14))])
+    palette = np.array([any_colour(rng) for _ in range(rng.integers(2, 9))], np.uint8)
     tiles = palette[rng.integers(len(palette), size=cells)]
     return cv2.resize(tiles, (size, size), interpolation=int(rng.choice((cv2.INTER_NEAREST, cv2.INTER_LINEAR))))
 
