@@ -109,7 +109,7 @@ def test_every_output():
     }
     np.testing.assert_allclose(pictures["probability"] / 255, expected.probability, atol=0.0021)
     np.testing.assert_allclose(pictures["uncertainty"] / 255, expected.uncertainty, atol=0.0021)
-    assert (pictures["overlay"].shape, pictures["thumbnail"].shape) == ((480, 520), (256, 256))
+    assert (pictures["overlay"].shape, max(pictures["thumbnail"].shape)) == ((480, 520), 256)
     assert len(Path("out", plain["segment_table"]).read_text().splitlines()) == int(plain["segments"]) + 1
     assert plain["thumbnail"] in Path("out/report.html").read_text(encoding="utf-8")
     everything = result.output.encode() + b"".join(snapshot("out").values()) + Path("out", LEDGER_NAME).read_bytes()

@@ -147,7 +147,7 @@ def test_an_overlay_and_a_preview_show_each_finding_in_its_place(classes):
     usable = fov & (np.arange(2400) >= 600)[:, None]
     rgb = np.full((*fov.shape, 3), 100, np.uint8)
     whole = Findings(
-        rgb, (600, 200, 2600, 2200), fov, usable, vessels, arteries if classes else None, disc, (2000, 1500)
+        rgb, (600, 200, 2600, 2200), fov, usable, vessels, arteries if classes else None, disc, np.array([2000, 1500])
     )
     marks = {
         (1000, 1010): drawing.ARTERY if classes else drawing.VESSEL,

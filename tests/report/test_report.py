@@ -120,7 +120,7 @@ def test_problems_come_first_and_the_gallery_sorts_and_filters(open_report):
 
     page = open_report(ROWS)
     assert order() == [3, 5, 2, 4, 10]
-    assert page.locator("article p").nth(1).text_content() == "Ungradable blurred; dark. Retake it."
+    assert page.locator("article p").nth(1).text_content() == "Ungradable: blurred; dark. Retake it."
     page.select_option("[name=sort]", label="Vessel density")
     assert order() == [2, 4, 10, 3, 5]
     page.select_option("[name=order]", label="Descending")
@@ -181,7 +181,7 @@ def pictures_of(folder, name, *, classes):
     disc = cv2.circle(blank.astype(np.uint8), (500, 720), 120, 1, -1).view(bool)
     rgb = np.full((*blank.shape, 3), 100, np.uint8)
     masks = ~blank, usable, arteries | veins, arteries if classes else None, disc
-    preview = Findings(rgb, (0, 0, 2048, 1500), *masks, (1200, 720)).preview()
+    preview = Findings(rgb, (0, 0, 2048, 1500), *masks, np.array([1200, 720])).preview()
     write_image(folder / f"{name}.jpg", preview.rgb)
     (folder / f"{name}.png").write_bytes(preview.layers_png())
     return {"thumbnail": f"{name}.jpg", "preview": f"{name}.jpg", "layers": f"{name}.png"}

@@ -10,7 +10,7 @@ from tfretina.tables import OUTCOME_COLUMNS, Column
 _VERDICT = {
     "reason": Column("", "Why it failed, or why it is ungradable and what to do."),
     "gradable": Column("", "`true` if the photo is good enough to be measured, else `false`."),
-    "quality": Column("score", "How good the photo is, from 0 to 1."),
+    "quality": Column("score", "From 0 to 1: how sure the network is, on average, that the field is usable."),
     "usable_share": Column("share", "The part of the field of view in which vessels could be seen."),
     "laterality": Column("", "The eye: L, R, or B for both. It is the DICOM file's, or else told from the picture."),
 }

@@ -2,7 +2,6 @@
 
 import io
 import zlib
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -34,7 +33,7 @@ class Findings:
     arteries: np.ndarray | None
     """The other vessels are veins. None if the classes are not to be shown."""
     disc: np.ndarray
-    fovea: Sequence[float] | None
+    fovea: np.ndarray | None
 
     @classmethod
     def of(cls, result: Segmentation, *, classes: bool) -> "Findings":
@@ -61,7 +60,7 @@ class Findings:
         vessels = cover > 127
         arteries = None if self.arteries is None else vessels & (covered(self.arteries) > cover // 2)
         scale = width / self.rgb[window].shape[1]
-        fovea = None if self.fovea is None else ((np.subtract(self.fovea, (left, top)) + 0.5) * scale - 0.5).tolist()
+        fovea = None if self.fovea is None else (self.fovea - (left, top) + 0.5) * scale - 0.5
         fov, usable, disc = map(sampled, (self.fov, self.usable, self.disc))
         return Findings(rgb, (0, 0, width, height), fov, usable, vessels, arteries, disc, fovea)
 

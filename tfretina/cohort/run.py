@@ -28,7 +28,7 @@ from tfretina.report import REPORT_NAME
 PathLike = str | os.PathLike[str]
 
 DEFAULT_MAX_JOBS = 4
-"""Enough to keep the network busy. Each holds up to eleven bytes for every pixel of its photo."""
+"""Enough to keep the network busy. Each holds many bytes for every pixel of its photo."""
 
 
 @dataclass(frozen=True)

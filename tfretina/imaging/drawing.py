@@ -1,7 +1,5 @@
 """Pictures of masks. What is to be painted is first set out as marks: a uint8 plane of the numbers below."""
 
-from collections.abc import Sequence
-
 import cv2
 import numpy as np
 
@@ -47,7 +45,7 @@ def mark_left_out(marks: np.ndarray, left_out: np.ndarray, line_width: int) -> N
     _mark_outline(marks, left_out, LEFT_OUT_EDGE, line_width)
 
 
-def mark_landmarks(marks: np.ndarray, disc: np.ndarray, fovea: Sequence[float] | None, line_width: int) -> None:
+def mark_landmarks(marks: np.ndarray, disc: np.ndarray, fovea: np.ndarray | None, line_width: int) -> None:
     """The disc's outline, and a cross on the fovea."""
     _mark_outline(marks, disc, LANDMARK, line_width)
     if fovea is not None:

@@ -53,7 +53,7 @@ function listPhotos() {
 
 function verdict({ state, notes }) {
   const texts = (type) => notes.filter((note) => note.type === type).map((note) => note.text).join("; ");
-  const line = (type, label) => element("p", {}, element("b", { className: type }, label), " ", texts(type));
+  const line = (type, label) => element("p", {}, element("b", { className: type }, label), texts(type) && `: ${texts(type)}`);
   return [line(state, STATES[state]), texts("warned") && line("warned", "Warnings")];
 }
 
