@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from tfretina import TfretinaError, measure
 from tfretina.cli import main
 from tfretina.imaging.writing import write_image
-from tfretina.morphometry import ALL_COLUMNS
+from tfretina.morphometry import ALL_COLUMNS, trace
 from tfretina.morphometry.trunks import _knudtson
 
 SIDE, RADIUS = 700, 60
@@ -82,7 +82,7 @@ def test_a_disc_at_the_edge_has_temporal_figures(fovea):
     found = result.summary
     assert [found["disc_x_px"], found["disc_y_px"], found["disc_diameter_px"]] == pytest.approx([40, 350, 120], abs=1.5)
     assert (found["crae_px"] is None) == (found["ring_usable_share"] < 0.5)
-    assert all(words in result.warning for words in ("cut off", "of the ring round the disc is in view"))
+    assert all(words in result.warning for words in ("cut off", "of the ring round the disc is usable"))
     expected = [0.88 * np.hypot(10, 9), 0.95 * np.hypot(13, 12)]
     assert [found["crae_temporal_px"], found["crve_temporal_px"]] == pytest.approx(expected, rel=0.02)
     angles = [found[f"{name}arcade_angle_deg"] for name in ("", "artery_", "vein_")]
@@ -118,6 +118,45 @@ def test_without_a_real_disc_nothing_rests_on_it(disc, warning):
     assert result.summary["artery_length_px"] > 0
 
 
+def test_only_the_usable_part_is_measured():
+    """The part has two pieces, and a hole that hides the widest artery in the ring."""
+    parts, bearings = eye(), np.angle(PIXELS - MIDDLE, deg=True)
+    usable = ~((np.abs(bearings - 5) < 9) & (np.abs(np.abs(PIXELS - MIDDLE) - 150) < 50))
+    usable &= np.abs(PIXELS.imag - 600) > 20
+    whole, result = measure(**parts).summary, measure(**parts, usable=usable, zones=True)
+    found = result.summary
+    assert found["density"] == parts["mask"][usable & FIELD].mean()
+    assert found["vein_density"] == parts["veins"][usable & FIELD].mean()
+    assert found["artery_length_px"] < whole["artery_length_px"] - 100
+    assert found["fov_diameter_px"] == whole["fov_diameter_px"]
+    assert found["length_relative"] == pytest.approx(found["length_px"] / whole["fov_diameter_px"])
+    assert [found["ring_usable_share"], found["zone_b_usable_share"]] == pytest.approx([0.95, 0.95], abs=0.005)
+    assert (found["ring_artery_count"], found["crve_px"]) == (7, pytest.approx(whole["crve_px"]))
+    assert found["crae_px"] == pytest.approx(knudtson_of_six(sorted(ARTERIES.values())[:-1], 0.88), rel=0.02)
+    assert measure(**parts, usable=FIELD | True).summary == pytest.approx(whole)
+
+
+def test_an_unusable_side_is_not_taken_for_the_nasal_one():
+    parts = eye(centre=480 + 350j) | {"fov": FIELD | True}
+    assert measure(**parts | {"fov": PIXELS.real < 560}).summary["crae_temporal_px"]
+    assert measure(**parts, usable=PIXELS.real < 560).summary["crae_temporal_px"] is None
+
+
+def test_nothing_usable_gives_no_figures():
+    result = measure(**eye(), fovea=(349, 630), usable=FIELD & False, zones=True)
+    assert "no vessels" in result.warning
+    filled = {name for name, value in result.summary.items() if value}
+    assert {name for name in filled if not name.startswith("disc_")} == {"fov_diameter_px"}
+
+
+def test_a_traced_tree_stands_for_its_mask_and_field():
+    parts = eye()
+    expected, tree = measure(**parts), trace(parts.pop("mask"), parts.pop("fov"))
+    assert measure(tree, **parts) == expected
+    with pytest.raises(TfretinaError, match="Leave `fov` out"):
+        measure(tree, FIELD)
+
+
 def test_masks_of_other_sizes_are_refused():
     with pytest.raises(TfretinaError, match="disc mask 700x699"):
         measure(**eye() | {"disc": FIELD[1:]})
@@ -141,4 +180,6 @@ def test_the_command_takes_any_tools_maps(tmp_path, monkeypatch):
     assert [float(first["crae_px"]), float(first["crve_px"])] == pytest.approx([CRAE, CRVE], rel=0.02)
     assert float(first["disc_fovea_distance_px"]) == pytest.approx(300.7, abs=0.2)
     assert (status, second["status"], "named after this mask" in second["reason"]) == (1, "failed", True)
+    write_image(Path("usable/a.png"), PIXELS.real > MIDDLE.real)
+    assert float(rows("--av --disc discs --usable usable")[1][0]["ring_usable_share"]) == pytest.approx(0.5, abs=0.01)
     assert rows("--zones")[0] == rows("--disc discs/a_mask.png")[0] == 2

@@ -36,6 +36,12 @@ _LISTED_PROBLEMS = 5
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="A table of image, fovea_x and fovea_y, for the figures that need the fovea.",
 )
+@click.option(
+    "--usable",
+    metavar="DIR",
+    type=click.Path(exists=True, path_type=Path),
+    help="A folder of masks named like the masks, each white in the part of the field that is to be measured.",
+)
 @click.option("--zones", is_flag=True, help="Add figures for the standard zones round the disc and the fovea.")
 def measure(masks: tuple[Path, ...], out: Path, segments: Path | None, fov: Path | None, **options: Any) -> None:
     """Measure the vessels in masks from any tool.

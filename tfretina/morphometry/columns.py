@@ -29,7 +29,7 @@ ZONE_FIGURES = ("density", "length_dd", "width_mean_dd", "tortuosity")
 _UNITS = {"px": "pixels", "relative": "field diameters", "um": "microns", "dd": "disc diameters"}
 _WITHOUT_DISC = ("px", "relative", "um")
 _FIGURES = {
-    "density": Column("share", "Vessel pixels over pixels in the field of view.", _VASCX),
+    "density": Column("share", "Vessel pixels over all pixels, in the usable part of the field of view.", _VASCX),
     "tortuosity": Column("ratio", "The segments' summed lengths over their summed end-to-end distances.", _VASCX),
     "fractal_dimension": Column("", "The skeleton's box-counting dimension, from 8 to 128 boxes across.", _PVBM),
     "segments": Column("count", "Stretches of vessel between junctions or free ends."),
@@ -58,7 +58,7 @@ _CALIBRES = {
 _RING_FIGURES = {
     "avr": Column("ratio", "CRAE over CRVE.", _KNUDTSON),
     "avr_temporal": Column("ratio", "The temporal CRAE over the temporal CRVE."),
-    "ring_usable_share": Column("share", f"How much of the ring {_RING} lies in the field of view."),
+    "ring_usable_share": Column("share", f"How much of the ring {_RING} is in view and usable."),
     "ring_artery_count": Column("count", "The arteries that cross the ring."),
     "ring_vein_count": Column("count", "The veins that cross the ring."),
 }
@@ -112,7 +112,7 @@ def columns_for(*, classes: bool = False, disc: bool = False, zones: bool = Fals
     for name, plural in kinds.items():
         columns |= _restricted(name, plural, _FIGURES | sizes)
     for name, zone in ZONES.items() if zones else ():
-        columns[f"{name}_usable_share"] = Column("share", f"How much of the zone {zone} lies in the field of view.")
+        columns[f"{name}_usable_share"] = Column("share", f"How much of the zone {zone} is in view and usable.")
         in_zone = {figure: columns[figure] for figure in ZONE_FIGURES}
         columns |= _restricted(name, str(zone), in_zone)
         for kind, plural in kinds.items():

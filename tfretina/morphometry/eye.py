@@ -20,7 +20,7 @@ WHOLE_RING_SHARE = 0.95
 
 
 def measure(
-    mask: np.ndarray,
+    mask: np.ndarray | VesselTree,
     fov: np.ndarray | None = None,
     microns_per_pixel: float | None = None,
     *,
@@ -28,6 +28,7 @@ def measure(
     veins: np.ndarray | None = None,
     disc: np.ndarray | None = None,
     fovea: Sequence[float] | np.ndarray | None = None,
+    usable: np.ndarray | None = None,
     zones: bool = False,
 ) -> Measurements:
     """Measure a mask of vessels. Each further argument adds the columns that need it.
@@ -35,11 +36,12 @@ def measure(
     >>> measure(arteries | veins, fov, arteries=arteries, veins=veins, disc=disc).summary["avr"]
 
     Args:
-        mask, fov: as `trace` takes them. All masks have one size.
+        mask, fov: as `trace` takes them, or else the tree that it gave, with no `fov`. All masks have one size.
         microns_per_pixel: fills the columns in microns, unless no eye can have that scale.
         arteries, veins: masks, which may share the pixels of crossings.
         disc: a mask of the optic disc.
         fovea: (x, y) in pixels.
+        usable: a mask of the part of the field to measure in. Relative sizes still refer to the whole field.
         zones: add figures for the standard zones round the disc and the fovea.
 
     Raises:
@@ -49,28 +51,31 @@ def measure(
         raise UsageError("Give both the arteries and the veins, or neither.")
     if zones and disc is None:
         raise UsageError("The zones are measured in disc diameters, so they need a disc.")
-    tree = trace(mask, fov)
+    if isinstance(mask, VesselTree) and fov is not None:
+        raise UsageError("A tree keeps the field of view that it was traced in. Leave `fov` out.")
+    tree = mask if isinstance(mask, VesselTree) else trace(mask, fov)
     shape = tree.mask.shape
+    usable = None if usable is None else as_mask(usable, "usable part", shape)
     given = zip(CLASSES, (arteries, veins), strict=True)
     classes = {name: as_mask(each, f"{name} mask", shape) & tree.mask for name, each in given if each is not None}
     disc_mask = None if disc is None else as_mask(disc, "disc mask", shape)
     macula = None if fovea is None else _as_point(fovea)
     circle, doubt = find_disc(disc_mask, tree.fov) if disc_mask is not None and tree.fov else (None, "")
 
-    whole = summarise(tree, microns_per_pixel=microns_per_pixel, disc=circle)
+    whole = summarise(tree, None, usable, microns_per_pixel, circle)
     figures, warnings = dict(whole.summary), [whole.warning, doubt]
     for name, vessels in classes.items():
-        figures |= _prefixed(name, summarise(tree, vessels, None, microns_per_pixel, circle).summary)
+        figures |= _prefixed(name, summarise(tree, vessels, usable, microns_per_pixel, circle).summary)
     if circle and tree.fov:
         scales = scales_of(tree.fov, microns_per_pixel, circle)[0]
         figures |= {"disc_x_px": circle.centre.real, "disc_y_px": circle.centre.imag}
         figures["disc_diameter_px"] = circle.diameter
         if macula is not None:
             figures |= in_units({"disc_fovea_distance": abs(macula - circle.centre)}, scales)
-            figures |= _arcades(tree, classes, circle, macula)
+            figures |= _arcades(tree, classes, usable, circle, macula)
         if classes:
-            figures |= _equivalents(tree.fov, classes, circle, macula, scales, warnings)
-        for zone, region in _zones(shape, circle, macula) if zones else ():
+            figures |= _equivalents(tree.fov, classes, usable, circle, macula, scales, warnings)
+        for zone, region in _zones(shape, usable, circle, macula) if zones else ():
             figures[f"{zone}_usable_share"] = min(1, tree.fov.area(region) / _area_of(zone, circle))
             for name, vessels in {"": None, **{f"_{name}": each for name, each in classes.items()}}.items():
                 summary = summarise(tree, vessels, region, disc=circle).summary
@@ -90,28 +95,39 @@ def _prefixed(prefix: str, figures: dict) -> dict:
     return {f"{prefix}_{column}": value for column, value in figures.items()}
 
 
-def _arcades(tree: VesselTree, classes: dict[str, np.ndarray], disc: Disc, fovea: complex) -> dict:
+def _arcades(
+    tree: VesselTree, classes: dict[str, np.ndarray], usable: np.ndarray | None, disc: Disc, fovea: complex
+) -> dict:
     if tree.lines is None or abs(fovea - disc.centre) < disc.diameter:
         return {}
-    parts = {"": tree.lines, **{f"{name}_": tree.lines.part(vessels, None) for name, vessels in classes.items()}}
+    parts = {"": tree.lines.part(None, usable)}
+    parts |= {f"{name}_": tree.lines.part(vessels, usable) for name, vessels in classes.items()}
     return {f"{name}arcade_angle_deg": trunks.arcade_angle(part, disc, fovea) for name, part in parts.items() if part}
 
 
 def _equivalents(
-    fov: Field, classes: dict[str, np.ndarray], disc: Disc, fovea: complex | None, scales: dict, warnings: list[str]
+    fov: Field,
+    classes: dict[str, np.ndarray],
+    usable: np.ndarray | None,
+    disc: Disc,
+    fovea: complex | None,
+    scales: dict,
+    warnings: list[str],
 ) -> dict:
     """CRAE, CRVE and AVR, on the whole ring and on its temporal half. Appends to `warnings`."""
-    share = trunks.ring_share(fov, disc)
+    share = trunks.ring_share(fov, disc, usable)
     if share < WHOLE_RING_SHARE:
-        warnings.append(f"only {share:.0%} of the ring round the disc is in view")
+        warnings.append(f"only {share:.0%} of the ring round the disc is usable")
     # A disc whose ring leaves the field is taken to lie beside a centred macula.
     axis = (fov.centre if fovea is None else fovea) - disc.centre
-    knows_side = abs(axis) > disc.diameter and (fovea is not None or share < WHOLE_RING_SHARE)
-    temporal = axis / abs(axis) if knows_side and trunks.ring_share(fov, disc, axis / abs(axis)) > 0.9 else None
+    knows_side = abs(axis) > disc.diameter and (
+        fovea is not None or trunks.ring_share(fov, disc, None) < WHOLE_RING_SHARE
+    )
+    temporal = axis / abs(axis) if knows_side and trunks.ring_share(fov, disc, usable, axis / abs(axis)) > 0.9 else None
     figures: dict = {"ring_usable_share": share}
     sizes = dict.fromkeys((name + form for name in EQUIVALENTS.values() for form in ("", "_temporal")), np.nan)
     for name, vessels in classes.items():
-        circles, column = trunks.ring_crossings(vessels, disc), EQUIVALENTS[name]
+        circles, column = trunks.ring_crossings(vessels, disc, usable), EQUIVALENTS[name]
         value, found = trunks.equivalent(circles, trunks.BRANCHING[name], most=6, fewest=3)
         sizes[column], figures[f"ring_{name}_count"] = value if share >= LEAST_RING_SHARE else np.nan, found
         if found < 6:
@@ -122,7 +138,9 @@ def _equivalents(
     return figures | ratios | in_units(sizes, scales)
 
 
-def _zones(shape: tuple[int, ...], disc: Disc, fovea: complex | None) -> list[tuple[str, np.ndarray]]:
+def _zones(
+    shape: tuple[int, ...], usable: np.ndarray | None, disc: Disc, fovea: complex | None
+) -> list[tuple[str, np.ndarray]]:
     regions = []
     for name, zone in ZONES.items():
         if (centre := fovea if zone.is_round_fovea else disc.centre) is not None:
@@ -130,7 +148,7 @@ def _zones(shape: tuple[int, ...], disc: Disc, fovea: complex | None) -> list[tu
             at = round(centre.real * 2**bits), round(centre.imag * 2**bits)
             for radius, value in ((zone.outer, 1), (zone.inner, 0))[: 1 + bool(zone.inner)]:
                 cv2.circle(region, at, round((radius * disc.diameter / 2 - 0.5) * 2**bits), value, -1, shift=bits)
-            regions.append((name, region.view(bool)))
+            regions.append((name, region.view(bool) if usable is None else region.view(bool) & usable))
     return regions
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from tfretina.morphometry.masks import lies_in
 from tfretina.morphometry.pose import Pose
 
 
@@ -36,11 +37,10 @@ class Field:
 
     def contains(self, points: np.ndarray) -> np.ndarray:
         """For points x + iy, which may lie outside the frame."""
-        x, y = np.rint([points.real, points.imag]).astype(np.intp)
         if self._mask is not None:
-            rows, columns = y.clip(0, len(self._mask) - 1), x.clip(0, self._mask.shape[1] - 1)
-            return self._mask[rows, columns] & (rows == y) & (columns == x)
+            return lies_in(self._mask, points)
         assert self._row_spans is not None
+        x, y = np.rint([points.real, points.imag]).astype(np.intp)
         rows = y.clip(0, self._row_spans.shape[1] - 1)
         left, right = self._row_spans[:, rows, 0]
         return (rows == y) & (x >= left) & (x < right)

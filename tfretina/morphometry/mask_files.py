@@ -76,6 +76,7 @@ class MaskFiles:
     has_classes: bool
     discs: Namesakes | None
     foveas: Foveas | None
+    usable_parts: Namesakes | None
     zones: bool
 
     @classmethod
@@ -87,20 +88,21 @@ class MaskFiles:
         av: bool = False,
         disc: Path | None = None,
         points: Path | None = None,
+        usable: Path | None = None,
         zones: bool = False,
     ) -> "MaskFiles":
-        """Search files and folders. The masks of fields and discs are not measured, even if they lie among them."""
+        """Search files and folders. The further masks are not measured, even if they lie among them."""
         check_scale(microns_per_pixel)
         if (points or zones) and not disc:
             raise UsageError("--points and --zones need --disc.")
-        fields, discs = (Namesakes(source) if source else None for source in (fov, disc))
-        taken = {file.resolve() for each in (fields, discs) if each for file in each.files}
+        fields, discs, parts = (Namesakes(source) if source else None for source in (fov, disc, usable))
+        taken = {file.resolve() for each in (fields, discs, parts) if each for file in each.files}
         masks = [path for path in _find_masks(paths) if path.resolve() not in taken]
         if not masks:
-            raise UsageError("--fov or --disc takes in all the masks. Give it those of the fields or the discs alone.")
+            raise UsageError("--fov, --disc or --usable takes in all the masks. Give each only the masks of its kind.")
         if disc and not disc.is_dir() and len(masks) > 1:
             raise UsageError("Each eye has a disc of its own. Give --disc a folder of masks named like the others.")
-        return cls(masks, fields, microns_per_pixel, av, discs, Foveas(points) if points else None, zones)
+        return cls(masks, fields, microns_per_pixel, av, discs, Foveas(points) if points else None, parts, zones)
 
     def tabulate(self, table: Path, segment_table: Path | None, on_row: Callable[[Row], None]) -> dict[Path, Path]:
         """Write the tables, and return where each went. They replace earlier ones of their kind, and no other file."""
@@ -117,6 +119,7 @@ class MaskFiles:
                     write[segment_table](row | segment for segment in result.segments)
                 on_row(row)
         settings = {"microns_per_pixel": self.microns_per_pixel, "av": self.has_classes, "zones": self.zones}
+        settings["usable"] = bool(self.usable_parts)
         describe_table(table, _FILE_COLUMNS | figures, {"command": "measure", "settings": settings})
         return {path: put_in_place(path, may_replace=may_replace[path]) for path in tables}
 
@@ -137,6 +140,7 @@ class MaskFiles:
                 veins=veins,
                 disc=read_mask(self.discs.find(path)) if self.discs else None,
                 fovea=self.foveas.find(path) if self.foveas else None,
+                usable=read_mask(self.usable_parts.find(path)) if self.usable_parts else None,
                 zones=self.zones,
             )
         except (TfretinaError, MemoryError) as error:

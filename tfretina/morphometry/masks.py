@@ -1,4 +1,4 @@
-"""Checking the arrays that users pass as masks."""
+"""Checking the arrays that users pass as masks, and looking points up in them."""
 
 import numpy as np
 
@@ -18,3 +18,10 @@ def as_mask(array: np.ndarray, name: str, shape: tuple[int, ...] | None = None) 
         raise TfretinaError(f"The {name} holds shades of grey. Threshold it first, as in `probability > 0.5`.")
     # Pillow's bool arrays hold 255 for true, and the bytes are read as numbers from here on.
     return np.not_equal(array.view(np.uint8) if array.dtype == bool else array, 0, order="C")
+
+
+def lies_in(mask: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """For points x + iy. One that lies outside the frame is in no mask."""
+    x, y = np.rint([points.real, points.imag]).astype(np.intp)
+    rows, columns = y.clip(0, mask.shape[0] - 1), x.clip(0, mask.shape[1] - 1)
+    return mask[rows, columns] & (rows == y) & (columns == x)

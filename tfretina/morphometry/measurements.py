@@ -75,7 +75,7 @@ def summarise(
     if lines and (vessel_class is not None or region is not None):
         lines = lines.part(vessel_class, region)
     if lines is None:
-        return Measurements(as_row(columns, summary), tree.warning or "the class or the region holds no vessels")
+        return Measurements(as_row(columns, summary), tree.warning or "the part to be measured holds no vessels")
 
     scales, warnings = scales_of(tree.fov, microns_per_pixel, disc)
     summary |= _all_segments(lines, scales) | _junctions(lines, disc)

@@ -7,6 +7,7 @@ import numpy as np
 from tfretina.morphometry.disc import Disc
 from tfretina.morphometry.field import Field
 from tfretina.morphometry.lines import Lines
+from tfretina.morphometry.masks import lies_in
 from tfretina.morphometry.tree import trace
 
 RING = 2, 3
@@ -46,23 +47,27 @@ def _crossings(lines: Lines, centre: complex, inner: float, outer: float) -> lis
     return found
 
 
-def ring_crossings(vessels: np.ndarray, disc: Disc) -> list[Crossings]:
+def ring_crossings(vessels: np.ndarray, disc: Disc, usable: np.ndarray | None) -> list[Crossings]:
     """The class is traced alone, so an artery that touches a vein keeps its width."""
     inner, outer = np.multiply(RING, disc.diameter / 2)
     reach = outer + disc.diameter / 2
     left, top = (max(0, round(middle - reach)) for middle in (disc.centre.real, disc.centre.imag))
-    near = vessels[top : max(0, round(disc.centre.imag + reach)), left : max(0, round(disc.centre.real + reach))]
+    box = np.s_[top : max(0, round(disc.centre.imag + reach)), left : max(0, round(disc.centre.real + reach))]
+    near = vessels[box]
     lines = trace(near, np.ones(near.shape, bool)).lines if near.size else None
+    if lines and usable is not None:
+        lines = lines.part(None, usable[box])
     if lines is None:
         return []
     return _crossings(lines, disc.centre - complex(left, top), inner, outer)
 
 
-def ring_share(fov: Field, disc: Disc, towards: complex | None = None) -> float:
-    """How much of the ring, or of its half in a direction, lies in the field of view."""
+def ring_share(fov: Field, disc: Disc, usable: np.ndarray | None, towards: complex | None = None) -> float:
+    """How much of the ring, or of its half in a direction, lies in the usable part of the field of view."""
     directions = _ROUND if towards is None else _ROUND[: len(_ROUND) // 2] * towards * -1j
     radii = np.interp(_CIRCLES, (0, 1), RING)[:, None] * disc.diameter / 2
-    return float(fov.contains(disc.centre + radii * directions).mean())
+    points = disc.centre + radii * directions
+    return float((fov.contains(points) & (usable is None or lies_in(usable, points))).mean())
 
 
 def equivalent(
