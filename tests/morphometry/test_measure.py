@@ -1,4 +1,6 @@
 import io
+import subprocess
+import sys
 import warnings
 import zipfile
 
@@ -12,7 +14,7 @@ from skimage.morphology import thin
 from tfretina.data.synthetic import generate
 from tfretina.errors import TfretinaError
 from tfretina.imaging.skeleton import skeletonize
-from tfretina.morphometry import SEGMENT_COLUMNS, SUMMARY_COLUMNS, measure
+from tfretina.morphometry import SEGMENT_COLUMNS, SUMMARY_COLUMNS, measure, trace
 
 
 @pytest.fixture(scope="module")
@@ -86,6 +88,18 @@ def test_the_estimated_field_is_near_the_true_one(eye):
     rows = slice(100, 540)
     true_density = eye.vessels[rows].sum() / eye.fov[rows].sum()
     assert measure(eye.vessels[rows]).summary["density"] == pytest.approx(true_density, rel=0.03)
+
+
+def test_the_field_is_the_smallest_circle_in_every_pose():
+    for mask in poses(np.pad(np.tri(40, 90, dtype=bool), ((3, 20), (0, 7)))):
+        centre, radius = cv2.minEnclosingCircle(cv2.findNonZero(mask.astype(np.uint8)))
+        field = trace(mask, mask).fov
+        assert (field.centre, field.diameter, field.width) == pytest.approx((complex(*centre), 2 * radius + 1, 40))
+
+
+def test_finding_the_disc_loads_no_tracing():
+    code = "import sys, tfretina.morphometry.disc; assert 'tfretina.morphometry.tree' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_what_lies_outside_the_field_is_left_out(eye):

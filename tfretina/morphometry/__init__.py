@@ -1,9 +1,13 @@
 """Vessel measurements from masks."""
 
-from tfretina.morphometry.columns import ALL_COLUMNS, SEGMENT_COLUMNS, SUMMARY_COLUMNS
-from tfretina.morphometry.eye import measure
-from tfretina.morphometry.measurements import Measurements, summarise
-from tfretina.morphometry.tree import Segment, VesselTree, trace
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tfretina.morphometry.columns import ALL_COLUMNS, SEGMENT_COLUMNS, SUMMARY_COLUMNS
+    from tfretina.morphometry.eye import measure
+    from tfretina.morphometry.measurements import Measurements, summarise
+    from tfretina.morphometry.tree import Segment, VesselTree, trace
 
 __all__ = [
     "ALL_COLUMNS",
@@ -16,3 +20,17 @@ __all__ = [
     "summarise",
     "trace",
 ]
+_MODULES = {
+    "columns": ("ALL_COLUMNS", "SEGMENT_COLUMNS", "SUMMARY_COLUMNS"),
+    "eye": ("measure",),
+    "measurements": ("Measurements", "summarise"),
+    "tree": ("Segment", "VesselTree", "trace"),
+}
+
+
+def __getattr__(name: str) -> object:
+    # Loaded on first use: every photo's row needs `disc`, and only some need the tracing.
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

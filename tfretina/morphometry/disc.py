@@ -20,9 +20,11 @@ class Disc:
 
 def find_disc(mask: np.ndarray, fov: Field) -> tuple[Disc | None, str]:
     """The circle with the centre and the area of the mask's largest part, or why there is none."""
-    outlines = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
-    if not outlines:
+    rows = np.flatnonzero(mask.any(axis=1))  # several times faster than OpenCV's search of the whole frame
+    if not rows.size:
         return None, "the disc is not in view"
+    band = mask[rows[0] : rows[-1] + 1].view(np.uint8)
+    outlines = cv2.findContours(band, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE, offset=(0, rows[0]))[0]
     outline = max(outlines, key=cv2.contourArea)
     left, top, width, height = cv2.boundingRect(outline)
     filled = cv2.fillPoly(np.zeros((height, width), np.uint8), [outline], 1, offset=(-left, -top))

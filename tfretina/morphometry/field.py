@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 
 from tfretina.morphometry.masks import lies_in
-from tfretina.morphometry.pose import Pose
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,17 +22,16 @@ class Field:
 
     @classmethod
     def given(cls, fov: np.ndarray) -> "Field":
-        pose = Pose.of(fov)
-        centre, radius = _enclosing_circle(pose)
-        return cls(2 * radius, pose.longer_side, centre, fov)
+        """From a contiguous bool mask that is not empty."""
+        return cls(*_extent(fov), fov)
 
     @classmethod
-    def estimated(cls, vessels: Pose, height: int, width: int) -> "Field":
+    def estimated(cls, vessels: np.ndarray) -> "Field":
         """The smallest circle round the vessels, cut off by the frame."""
-        centre, radius = _enclosing_circle(vessels)
-        half_chords = np.sqrt(np.maximum(radius**2 - (np.arange(height) - centre.imag) ** 2, 0))
+        (height, width), (diameter, longer_side, centre) = vessels.shape, _extent(vessels)
+        half_chords = np.sqrt(np.maximum((diameter / 2) ** 2 - (np.arange(height) - centre.imag) ** 2, 0))
         spans = np.array([np.ceil(centre.real - half_chords), np.floor(centre.real + half_chords) + 1])
-        return cls(2 * radius, vessels.longer_side, centre, None, (spans.clip(0, width) * (half_chords > 0))[..., None])
+        return cls(diameter, longer_side, centre, None, (spans.clip(0, width) * (half_chords > 0))[..., None])
 
     def contains(self, points: np.ndarray) -> np.ndarray:
         """For points x + iy, which may lie outside the frame."""
@@ -57,10 +55,18 @@ class Field:
         return float(np.count_nonzero(region & (columns >= left) & (columns < right)))
 
 
-def _enclosing_circle(pose: Pose) -> tuple[complex, float]:
-    rows = np.flatnonzero(pose.image.view(bool).any(axis=1))
-    left = pose.image.view(bool).argmax(axis=1)
-    right = pose.image.shape[1] - 1 - cv2.flip(pose.image, 1).view(bool).argmax(axis=1)
+def _extent(mask: np.ndarray) -> tuple[float, int, complex]:
+    """The diameter, the width and the centre of a mask that is not empty."""
+    rows = np.flatnonzero(mask.any(axis=1))
+    left = mask.argmax(axis=1)
+    right = mask.shape[1] - 1 - cv2.flip(mask.view(np.uint8), 1).view(bool).argmax(axis=1)
     outline = np.concatenate([np.column_stack([side[rows], rows]) for side in (left, right)])
-    centre, radius = cv2.minEnclosingCircle(cv2.convexHull(outline.astype(np.int32)))
-    return complex(pose.to_mask(np.array(complex(*centre)))), radius + 0.5  # to the pixels' outer edges
+    hull = cv2.convexHull(outline.astype(np.int32))[:, 0] @ (1, 1j)
+    # OpenCV's rounding follows the points' place and order, so flips and quarter turns are first made alike.
+    middle = complex(hull.real.min() + hull.real.max(), hull.imag.min() + hull.imag.max()) / 2
+    poses = [np.sort(side * turn) for side in (hull - middle, (hull - middle).conj()) for turn in (1, 1j, -1, -1j)]
+    standard = min(range(8), key=lambda pose: poses[pose].view(float).tolist())
+    centre, radius = cv2.minEnclosingCircle(poses[standard].astype(np.complex64).view(np.float32).reshape(-1, 2))
+    offset = complex(*centre) / 1j ** (standard % 4)
+    width = int(max(np.ptp(hull.real), np.ptp(hull.imag)))
+    return 2 * radius + 1, width + 1, middle + (offset.conjugate() if standard > 3 else offset)  # to the outer edges

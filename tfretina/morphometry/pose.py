@@ -36,11 +36,6 @@ class Pose:
             return cls(cv2.transpose(image), origin, *axes[::-1])
         return cls(image, origin, *axes)
 
-    @property
-    def longer_side(self) -> int:
-        """Of the bounding box."""
-        return max(self.image.shape) - 2 * _BORDER
-
     def to_mask(self, points: np.ndarray) -> np.ndarray:
         """Points of the image, x + iy, in the mask that it came from."""
         return self.origin + points.real * self.x_axis + points.imag * self.y_axis

@@ -70,13 +70,13 @@ def trace(mask: np.ndarray, fov: np.ndarray | None = None) -> VesselTree:
         vessels &= fov
     if not vessels.any():
         return VesselTree(vessels, "the mask shows no vessels")
-    pose = Pose.of(vessels)
-    extent = Field.estimated(pose, *vessels.shape) if fov is None else Field.given(fov)
+    extent = Field.estimated(vessels) if fov is None else Field.given(fov)
     if extent.diameter < _MIN_DIAMETER:
         return VesselTree(vessels, "the mask shows too little to measure")
     if np.count_nonzero(vessels) / extent.area() > _MAX_DENSITY:
         return VesselTree(vessels, "the mask is mostly solid: vessels must be white on black", extent)
 
+    pose = Pose.of(vessels)
     close_gaps(pose.image)
     image = pose.image * np.uint8(255)
     thin(pose.image)
