@@ -60,6 +60,27 @@ def test_a_free_rotation_changes_little():
         assert after[column] == pytest.approx(before[column], rel=0.01), column
 
 
+def before_and_after_halving(*shades):
+    halves = [cv2.resize(each, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) for each in shades]
+    return [measure(mask > 127, fov > 127).summary for mask, fov in (shades, halves)]
+
+
+def test_relative_figures_hold_in_a_picture_of_half_the_size():
+    """The vessels are wide enough for both. A picture that loses some cannot give the same figures."""
+    eye = generate(1, 640)
+    mask, fov = (cv2.resize(each * np.uint8(255), (2560, 2560)) for each in (eye.vessels, eye.fov))
+    before, after = before_and_after_halving(cv2.dilate(cv2.GaussianBlur(mask, (0, 0), 2), np.ones((5, 5))), fov)
+    relative = {column: value for column, value in before.items() if column.endswith("_relative")}
+    assert len(relative) == 7
+    assert {column: after[column] for column in relative} == pytest.approx(relative, rel=0.03)
+
+
+def test_curvature_holds_even_where_halving_leaves_hairlines():
+    eye = generate(2, 1280)
+    before, after = before_and_after_halving(eye.vessels * np.uint8(255), eye.fov * np.uint8(255))
+    assert after["tortuosity_curvature_relative"] == pytest.approx(before["tortuosity_curvature_relative"], rel=0.03)
+
+
 def test_segments_lie_where_they_were_drawn_in_every_pose():
     for mask in poses(star(180, 30, -50).draw(7, 10)):
         segments = measure(mask).segments

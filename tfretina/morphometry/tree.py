@@ -84,7 +84,7 @@ def trace(mask: np.ndarray, fov: np.ndarray | None = None) -> VesselTree:
     if graph is None:
         return VesselTree(vessels, "the mask shows specks, blots or a mesh, not vessels", extent)
     centrelines = find_centrelines(graph, image)
-    profiles = find_profiles(centrelines)
+    profiles = find_profiles(centrelines, extent.diameter)
     tips = profiles.points[profiles.runs.ends]
     lines = Lines(pose, profiles, graph.pixels, graph.runs, graph.ends, tips, centrelines.headings, graph.arms == 1)
     return VesselTree(vessels, "", extent, lines)
