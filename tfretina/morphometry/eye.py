@@ -7,12 +7,14 @@ import cv2
 import numpy as np
 
 from tfretina.errors import TfretinaError, UsageError
+from tfretina.imaging.scale import check_scale
 from tfretina.morphometry import trunks
 from tfretina.morphometry.columns import CLASSES, EQUIVALENTS, ZONE_FIGURES, ZONES, columns_for, in_units
 from tfretina.morphometry.disc import Disc, find_disc
 from tfretina.morphometry.field import Field
 from tfretina.morphometry.masks import as_mask
-from tfretina.morphometry.measurements import Measurements, as_row, scales_of, summarise
+from tfretina.morphometry.measurements import Measurements, as_row, scales_of, summarise_part
+from tfretina.morphometry.parts import find_parts
 from tfretina.morphometry.tree import VesselTree, trace
 
 LEAST_RING_SHARE = 0.5
@@ -53,35 +55,38 @@ def measure(
         raise UsageError("The zones are measured in disc diameters, so they need a disc.")
     if isinstance(mask, VesselTree) and fov is not None:
         raise UsageError("A tree keeps the field of view that it was traced in. Leave `fov` out.")
+    check_scale(microns_per_pixel)
     tree = mask if isinstance(mask, VesselTree) else trace(mask, fov)
     shape = tree.mask.shape
     usable = None if usable is None else as_mask(usable, "usable part", shape)
     given = zip(CLASSES, (arteries, veins), strict=True)
-    classes = {name: as_mask(each, f"{name} mask", shape) & tree.mask for name, each in given if each is not None}
+    classes = {name: as_mask(each, f"{name} mask", shape) for name, each in given if each is not None}
     disc_mask = None if disc is None else as_mask(disc, "disc mask", shape)
     macula = None if fovea is None else _as_point(fovea)
     circle, doubt = find_disc(disc_mask, tree.fov) if disc_mask is not None and tree.fov else (None, "")
 
-    whole = summarise(tree, None, usable, microns_per_pixel, circle)
-    figures, warnings = dict(whole.summary), [whole.warning, doubt]
-    for name, vessels in classes.items():
-        figures |= _prefixed(name, summarise(tree, vessels, usable, microns_per_pixel, circle).summary)
+    by_prefix = {"": None} | {f"{name}_": vessels for name, vessels in classes.items()}
+    parts = dict(zip(by_prefix, find_parts(tree, by_prefix.values(), usable), strict=True))
+    results = {prefix: summarise_part(tree, part, microns_per_pixel, circle) for prefix, part in parts.items()}
+    figures = {prefix + name: value for prefix, each in results.items() for name, value in each.summary.items()}
+    warnings = [results[""].warning, doubt]
     if circle and tree.fov:
         scales = scales_of(tree.fov, microns_per_pixel, circle)[0]
         figures |= {"disc_x_px": circle.centre.real, "disc_y_px": circle.centre.imag}
         figures["disc_diameter_px"] = circle.diameter
         if macula is not None:
             figures |= in_units({"disc_fovea_distance": abs(macula - circle.centre)}, scales)
-            figures |= _arcades(tree, classes, usable, circle, macula)
+            for prefix, part in parts.items():
+                figures[f"{prefix}arcade_angle_deg"] = part.lines and trunks.arcade_angle(part.lines, circle, macula)
         if classes:
-            figures |= _equivalents(tree.fov, classes, usable, circle, macula, scales, warnings)
+            figures |= _equivalents(tree, tree.fov, classes, usable, circle, macula, scales, warnings)
         for zone, region in _zones(shape, usable, circle, macula) if zones else ():
             figures[f"{zone}_usable_share"] = min(1, tree.fov.area(region) / _area_of(zone, circle))
-            for name, vessels in {"": None, **{f"_{name}": each for name, each in classes.items()}}.items():
-                summary = summarise(tree, vessels, region, disc=circle).summary
-                figures |= _prefixed(zone + name, {column: summary[column] for column in ZONE_FIGURES})
+            for prefix, part in zip(by_prefix, find_parts(tree, by_prefix.values(), region), strict=True):
+                summary = summarise_part(tree, part, None, circle).summary
+                figures |= {f"{zone}_{prefix}{column}": summary[column] for column in ZONE_FIGURES}
     columns = columns_for(classes=bool(classes), disc=disc is not None, zones=zones)
-    return replace(whole, summary=as_row(columns, figures), warning="; ".join(filter(None, warnings)))
+    return replace(results[""], summary=as_row(columns, figures), warning="; ".join(filter(None, warnings)))
 
 
 def _as_point(point: Sequence[float] | np.ndarray) -> complex:
@@ -91,21 +96,8 @@ def _as_point(point: Sequence[float] | np.ndarray) -> complex:
     return complex(*values)
 
 
-def _prefixed(prefix: str, figures: dict) -> dict:
-    return {f"{prefix}_{column}": value for column, value in figures.items()}
-
-
-def _arcades(
-    tree: VesselTree, classes: dict[str, np.ndarray], usable: np.ndarray | None, disc: Disc, fovea: complex
-) -> dict:
-    if tree.lines is None or abs(fovea - disc.centre) < disc.diameter:
-        return {}
-    parts = {"": tree.lines.part(None, usable)}
-    parts |= {f"{name}_": tree.lines.part(vessels, usable) for name, vessels in classes.items()}
-    return {f"{name}arcade_angle_deg": trunks.arcade_angle(part, disc, fovea) for name, part in parts.items() if part}
-
-
 def _equivalents(
+    tree: VesselTree,
     fov: Field,
     classes: dict[str, np.ndarray],
     usable: np.ndarray | None,
@@ -127,7 +119,7 @@ def _equivalents(
     figures: dict = {"ring_usable_share": share}
     sizes = dict.fromkeys((name + form for name in EQUIVALENTS.values() for form in ("", "_temporal")), np.nan)
     for name, vessels in classes.items():
-        circles, column = trunks.ring_crossings(vessels, disc, usable), EQUIVALENTS[name]
+        circles, column = trunks.ring_crossings(vessels & tree.mask, disc, usable), EQUIVALENTS[name]
         value, found = trunks.equivalent(circles, trunks.BRANCHING[name], most=6, fewest=3)
         sizes[column], figures[f"ring_{name}_count"] = value if share >= LEAST_RING_SHARE else np.nan, found
         if found < 6:

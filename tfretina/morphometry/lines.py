@@ -1,6 +1,7 @@
 """All segments of a tree in flat arrays, and the part of them that lies in a class and a region."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -34,6 +35,15 @@ class Lines:
     def chords(self) -> np.ndarray:
         return np.where(self.nodes[:, 0] == self.nodes[:, 1], 0, np.abs(np.diff(self.end_points)[:, 0]))
 
+    @cached_property
+    def skeleton_pixels(self) -> np.ndarray:
+        """As flat indices in the mask."""
+        return self.pose.to_indices(self.skeleton)
+
+    @cached_property
+    def _point_pixels(self) -> np.ndarray:
+        return self.pose.to_indices(self.profiles.points)
+
     def part(self, vessel_class: np.ndarray | None, region: np.ndarray | None) -> "Lines | None":
         """The segments that lie mostly in the class, cut at the region's edge. None if nothing is left.
 
@@ -41,32 +51,32 @@ class Lines:
         """
         assert self.skeleton_runs is not None
         profiles, runs = self.profiles, self.profiles.runs
-        in_class = 2 * self.skeleton_runs.sum(self._lies_in(vessel_class, self.skeleton)) > self.skeleton_runs.counts
-        kept = runs.spread(in_class) & self._lies_in(region, profiles.points)
-        skeleton = self.skeleton[self.skeleton_runs.spread(in_class) & self._lies_in(region, self.skeleton)]
+        if vessel_class is None and region is None:
+            return self
+        in_class = np.ones(len(runs), bool)
+        if vessel_class is not None:
+            in_class = 2 * self.skeleton_runs.sum(vessel_class.take(self.skeleton_pixels)) > self.skeleton_runs.counts
+        kept, in_skeleton = runs.spread(in_class), self.skeleton_runs.spread(in_class)
+        if region is not None:
+            kept &= region.take(self._point_pixels)
+            in_skeleton &= region.take(self.skeleton_pixels)
         if not kept.any():
             return None
 
-        before, after = runs.shifted(-1), runs.shifted(1)
-        is_first, is_last = before == np.arange(len(kept)), after == np.arange(len(kept))
-        first, last = np.flatnonzero(kept & (is_first | ~kept[before])), np.flatnonzero(kept & (is_last | ~kept[after]))
-        segment = runs.spread(np.arange(len(runs)))[first]
-        is_cut = ~np.column_stack([is_first[first], is_last[last]])
+        goes_on = np.append(kept[:-1] & kept[1:], False)
+        goes_on[runs.last] = False
+        first, last = np.flatnonzero(kept & ~np.roll(goes_on, 1)), np.flatnonzero(kept & ~goes_on)
+        segment = np.searchsorted(runs.last, first)
+        bounds = np.column_stack([first, last])
+        is_cut = bounds != runs.ends[segment]
         # A point stands for the line as far as halfway to its neighbours, so that is where a cut falls.
         points = profiles.points
-        end_points = np.column_stack([points[first] + points[before[first]], points[last] + points[after[last]]]) / 2
+        end_points = (points[bounds] + points[bounds + is_cut * (-1, 1)]) / 2
         nodes = self.nodes[segment]
         nodes[is_cut] = self.nodes.max() + 1 + np.arange(is_cut.sum())
 
-        order, joined, ends = join_runs(nodes, np.column_stack([first, last]))
+        order, joined, ends = join_runs(nodes, bounds)
         values = (each[order] for each in (points, profiles.lengths, profiles.widths, profiles.curvatures))
         at_ends = (nodes, end_points, self.headings[segment], self.is_free[segment] & ~is_cut)
-        return Lines(
-            self.pose, Profiles(joined, *values), skeleton, None, *(each.reshape(-1)[ends] for each in at_ends)
-        )
-
-    def _lies_in(self, mask: np.ndarray | None, points: np.ndarray) -> np.ndarray:
-        if mask is None:
-            return np.ones(len(points), bool)
-        x, y = np.rint(self.pose.to_mask(points).view(float)).astype(np.intp).reshape(-1, 2).T
-        return mask[y.clip(0, mask.shape[0] - 1), x.clip(0, mask.shape[1] - 1)]
+        at_joined_ends = (each.reshape(-1)[ends] for each in at_ends)
+        return Lines(self.pose, Profiles(joined, *values), self.skeleton[in_skeleton], None, *at_joined_ends)

@@ -7,7 +7,7 @@ from tfretina.morphometry.rays import MAX_SIDE
 
 
 def as_mask(array: np.ndarray, name: str, shape: tuple[int, ...] | None = None) -> np.ndarray:
-    """A bool copy of an array that holds 0 and one value. `shape` is that of the vessel mask that it goes with."""
+    """An array that holds 0 and one value, as contiguous bools. `shape` is that of its vessel mask."""
     array = np.asarray(array)
     if array.ndim != 2 or not 0 < min(array.shape) <= max(array.shape) <= MAX_SIDE:
         raise TfretinaError(f"The {name} must be an (H, W) array with sides up to {MAX_SIDE}, not {array.shape}.")
@@ -17,6 +17,8 @@ def as_mask(array: np.ndarray, name: str, shape: tuple[int, ...] | None = None) 
     if array.dtype != bool and ((array != 0) & (array != array.max())).any():
         raise TfretinaError(f"The {name} holds shades of grey. Threshold it first, as in `probability > 0.5`.")
     # Pillow's bool arrays hold 255 for true, and the bytes are read as numbers from here on.
+    if array.dtype == bool and array.flags.c_contiguous and array.view(np.uint8).max() <= 1:
+        return array
     return np.not_equal(array.view(np.uint8) if array.dtype == bool else array, 0, order="C")
 
 

@@ -1,9 +1,9 @@
 """The figures of a vessel tree. docs/measurements.md defines each."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from tfretina.morphometry.field import Field
 from tfretina.morphometry.fractal import fractal_dimension
 from tfretina.morphometry.lines import Lines
 from tfretina.morphometry.masks import as_mask
+from tfretina.morphometry.parts import Part, find_parts
 from tfretina.morphometry.runs import Runs
 from tfretina.morphometry.shape import Profiles
 from tfretina.morphometry.tree import VesselTree
@@ -32,13 +33,14 @@ class Measurements:
     """By the names in `ALL_COLUMNS`, which defines each."""
     warning: str = ""
     """Why figures are missing or less sure, if so."""
-    _segment_table: Mapping[str, np.ndarray] = field(default_factory=dict, repr=False, compare=False)
+    _segment_table: Callable[[], dict[str, np.ndarray]] = field(default=dict, repr=False, compare=False)
 
     @cached_property
     def segments(self) -> list[Figures]:
         """One row for each vessel segment, longest first, by the names in SEGMENT_COLUMNS."""
-        rows = zip(*(values.tolist() for values in self._segment_table.values()), strict=True)
-        return [as_row(SEGMENT_COLUMNS, dict(zip(self._segment_table, row, strict=True))) for row in rows]
+        table = self._segment_table()
+        rows = zip(*(values.tolist() for values in table.values()), strict=True)
+        return [as_row(SEGMENT_COLUMNS, dict(zip(table, row, strict=True))) for row in rows]
 
 
 def summarise(
@@ -58,29 +60,22 @@ def summarise(
         microns_per_pixel: fills the columns in microns. An impossible scale does not, and gives a warning.
         disc: adds the sizes in disc diameters, and tells the trunk from the branches at each bifurcation.
     """
-    columns = _WITH_DISC_UNITS if disc else SUMMARY_COLUMNS
     check_scale(microns_per_pixel)
-    vessels = tree.mask
-    if vessel_class is not None:
-        vessel_class = as_mask(vessel_class, "class", vessels.shape)
-        vessels = vessels & vessel_class
-    if region is not None:
-        region = as_mask(region, "region", vessels.shape)
-        vessels = vessels & region
-    if tree.fov is None:
-        return Measurements(as_row(columns, {} if tree.mask.any() else {"density": 0.0}), tree.warning)
-    diameter = tree.fov.diameter
-    summary = {"density": np.count_nonzero(vessels) / (tree.fov.area(region) or np.nan), "fov_diameter_px": diameter}
-    lines = tree.lines
-    if lines and (vessel_class is not None or region is not None):
-        lines = lines.part(vessel_class, region)
-    if lines is None:
+    vessel_class = None if vessel_class is None else as_mask(vessel_class, "class", tree.mask.shape)
+    region = None if region is None else as_mask(region, "region", tree.mask.shape)
+    return summarise_part(tree, find_parts(tree, [vessel_class], region)[0], microns_per_pixel, disc)
+
+
+def summarise_part(tree: VesselTree, part: Part, microns_per_pixel: float | None, disc: Disc | None) -> Measurements:
+    columns = _WITH_DISC_UNITS if disc else SUMMARY_COLUMNS
+    summary = {"density": part.density, "fov_diameter_px": tree.fov.diameter if tree.fov else np.nan}
+    if tree.fov is None or part.lines is None:
         return Measurements(as_row(columns, summary), tree.warning or "the part to be measured holds no vessels")
 
     scales, warnings = scales_of(tree.fov, microns_per_pixel, disc)
-    summary |= _all_segments(lines, scales) | _junctions(lines, disc)
-    summary["fractal_dimension"] = fractal_dimension(lines.skeleton, diameter)
-    return Measurements(as_row(columns, summary), "; ".join(warnings), _segment_table(lines, scales))
+    summary |= _all_segments(part.lines, scales) | _junctions(part.lines, disc)
+    summary["fractal_dimension"] = fractal_dimension(part.lines.skeleton, tree.fov.diameter)
+    return Measurements(as_row(columns, summary), "; ".join(warnings), partial(_segment_table, part.lines, scales))
 
 
 def scales_of(fov: Field, microns_per_pixel: float | None, disc: Disc | None) -> tuple[dict[str, float], list[str]]:
@@ -98,9 +93,10 @@ def _all_segments(lines: Lines, scales: dict[str, float]) -> dict:
     sizes = {name: values[0] for name, values in _along(profiles, everything).items()}
     known = ~np.isnan(profiles.widths)
     if known.any():
-        shares = list(_PERCENTILES.values())
-        widths = np.quantile(profiles.widths[known], shares, weights=lengths[known], method="inverted_cdf")
-        sizes |= zip(_PERCENTILES, widths, strict=True)
+        order = np.argsort(profiles.widths)[: known.sum()]  # a third of the time of a weighted `np.quantile`
+        below = np.cumsum(lengths[order])
+        places = order[np.searchsorted(below, below[-1] * np.array(list(_PERCENTILES.values())))]
+        sizes |= zip(_PERCENTILES, profiles.widths[places], strict=True)
     tortuosity = _ratio(arcs[chords > 0].sum(), chords[chords > 0].sum())
     return {"tortuosity": tortuosity, "segments": len(runs), **in_units(sizes, scales)}
 

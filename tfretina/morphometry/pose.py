@@ -19,6 +19,7 @@ class Pose:
     origin: complex
     x_axis: complex
     y_axis: complex
+    mask_shape: tuple[int, ...]
 
     @classmethod
     def of(cls, mask: np.ndarray) -> "Pose":
@@ -33,9 +34,16 @@ class Pose:
                 axes[axis] *= -1
             profiles.append(min(profile, profile[::-1]))
         if (len(profiles[0]), profiles[0]) < (len(profiles[1]), profiles[1]):
-            return cls(cv2.transpose(image), origin, *axes[::-1])
-        return cls(image, origin, *axes)
+            return cls(cv2.transpose(image), origin, axes[1], axes[0], mask.shape)
+        return cls(image, origin, axes[0], axes[1], mask.shape)
 
     def to_mask(self, points: np.ndarray) -> np.ndarray:
         """Points of the image, x + iy, in the mask that it came from."""
-        return self.origin + points.real * self.x_axis + points.imag * self.y_axis
+        is_mirrored = self.y_axis != 1j * self.x_axis
+        return self.origin + (points.conj() if is_mirrored else points) * self.x_axis
+
+    def to_indices(self, points: np.ndarray) -> np.ndarray:
+        """The flat indices of the mask's pixels that are nearest to points of the image."""
+        x, y = np.rint(self.to_mask(points).view(float)).astype(np.intp).reshape(-1, 2).T
+        height, width = self.mask_shape
+        return y.clip(0, height - 1) * width + x.clip(0, width - 1)

@@ -1,5 +1,7 @@
 """Many sequences of different lengths in one flat array, so that NumPy handles all vessels in one call."""
 
+from functools import cached_property
+
 import numpy as np
 
 
@@ -11,15 +13,18 @@ class Runs:
         self.first = np.cumsum(counts) - counts
         self.last = self.first + counts - 1
         self.ends = np.column_stack([self.first, self.last])
-        self.place = np.arange(counts.sum()) - self.spread(self.first)
+
+    @cached_property
+    def place(self) -> np.ndarray:
         """Each item's position in its run."""
+        return np.arange(self.counts.sum()) - self.spread(self.first)
 
     def __len__(self) -> int:
         return len(self.counts)
 
     def spread(self, per_run: np.ndarray) -> np.ndarray:
         """Give each item its run's value."""
-        return np.repeat(per_run, self.counts, axis=0)
+        return per_run.repeat(self.counts, axis=0)
 
     def sum(self, per_item: np.ndarray) -> np.ndarray:
         """No run may be empty."""
@@ -27,7 +32,7 @@ class Runs:
 
     def shifted(self, by: np.ndarray | int) -> np.ndarray:
         """For each item the index of the one `by` further on, held inside its run."""
-        return np.clip(np.arange(len(self.place)) + by, self.spread(self.first), self.spread(self.last))
+        return np.clip(np.arange(self.counts.sum()) + by, self.spread(self.first), self.spread(self.last))
 
     def steps(self, points: np.ndarray) -> np.ndarray:
         """Each point's distance from the one before it in its run; 0 for the first."""

@@ -63,11 +63,13 @@ def trace(mask: np.ndarray, fov: np.ndarray | None = None) -> VesselTree:
     >>> trace(mask, fov).segments[0].points
     """
     vessels = as_mask(mask, "mask")
-    if fov is not None:
+    if fov is None:
+        vessels = vessels.copy()
+    else:
         fov = as_mask(fov, "field of view", vessels.shape)
         if not fov.any():
             raise TfretinaError("The field of view is empty: it must be white inside and black outside.")
-        vessels &= fov
+        vessels = vessels & fov
     if not vessels.any():
         return VesselTree(vessels, "the mask shows no vessels")
     extent = Field.estimated(vessels) if fov is None else Field.given(fov)

@@ -34,16 +34,18 @@ def _crossings(lines: Lines, centre: complex, inner: float, outer: float) -> lis
     profiles, runs = lines.profiles, lines.profiles.runs
     offsets = lines.pose.to_mask(profiles.points) - centre
     distances = np.abs(offsets)
-    inside = (distances >= inner) & (distances <= outer)
+    band = np.flatnonzero((distances >= inner) & (distances <= outer))
     # Two trunks that meet in the disc are one segment, which enters the ring twice.
-    stretch_of = np.cumsum((runs.place == 0) | (inside != np.roll(inside, 1)))
-    lengths = np.bincount(stretch_of, profiles.lengths)
-    widths = np.bincount(stretch_of, profiles.widths * profiles.lengths) / np.maximum(lengths, 1e-9)
-    following, found = distances[runs.shifted(1)], []
-    for radius in inner + _CIRCLES * (outer - inner):
-        places = np.flatnonzero(((distances < radius) != (following < radius)) & inside & (widths[stretch_of] > 0))
-        stretches, first = np.unique(stretch_of[places], return_index=True)
-        found.append(Crossings(offsets[places[first]] / distances[places[first]], widths[stretches]))
+    stretch_of = np.cumsum((runs.place[band] == 0) | (np.diff(band, prepend=-2) > 1))
+    lengths = np.bincount(stretch_of, profiles.lengths[band])
+    widths = np.bincount(stretch_of, profiles.widths[band] * profiles.lengths[band]) / np.maximum(lengths, 1e-9)
+    following = np.minimum(band + 1, runs.last[np.searchsorted(runs.last, band)])
+    radii = inner + _CIRCLES[:, None] * (outer - inner)
+    crosses = ((distances[band] < radii) != (distances[following] < radii)) & (widths[stretch_of] > 0)
+    found = []
+    for places in map(np.flatnonzero, crosses):
+        places = places[np.diff(stretch_of[places], prepend=0) > 0]
+        found.append(Crossings(offsets[band[places]] / distances[band[places]], widths[stretch_of[places]]))
     return found
 
 
@@ -97,6 +99,8 @@ def _knudtson(widths: np.ndarray, branching: float) -> float:
 def arcade_angle(lines: Lines, disc: Disc, fovea: complex) -> float:
     """In degrees, at the disc, between the widest temporal vessel on either side of the fovea. NaN without both."""
     axis = fovea - disc.centre
+    if abs(axis) < disc.diameter:
+        return np.nan
     angles = []
     for circle in _crossings(lines, disc.centre, *np.multiply(_ARCADE_BAND, abs(axis))):
         bearings = np.angle(circle.directions / axis, deg=True)
