@@ -91,9 +91,9 @@ def _all_segments(lines: Lines, scales: dict[str, float]) -> dict:
     arcs, chords = runs.sum(lengths), lines.chords
     everything = Runs(runs.counts.sum(keepdims=True))
     sizes = {name: values[0] for name, values in _along(profiles, everything).items()}
-    known = ~np.isnan(profiles.widths)
-    if known.any():
-        order = np.argsort(profiles.widths)[: known.sum()]  # a third of the time of a weighted `np.quantile`
+    known = np.flatnonzero(~np.isnan(profiles.widths))
+    if known.size:
+        order = known[np.argsort(profiles.widths[known])]
         below = np.cumsum(lengths[order])
         places = order[np.searchsorted(below, below[-1] * np.array(list(_PERCENTILES.values())))]
         sizes |= zip(_PERCENTILES, profiles.widths[places], strict=True)

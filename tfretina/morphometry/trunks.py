@@ -22,14 +22,14 @@ _ROUND = np.exp(2j * np.pi * (np.arange(360) + 0.5) / 360)
 
 @dataclass(frozen=True)
 class Crossings:
-    """The vessels that cross one circle, each once."""
+    """Where vessels cross nine circles. Both arrays are (circles, vessels), and 0 where one does not cross."""
 
     directions: np.ndarray
     """From the centre, as x + iy of length 1."""
     widths: np.ndarray
 
 
-def _crossings(lines: Lines, centre: complex, inner: float, outer: float) -> list[Crossings]:
+def _crossings(lines: Lines, centre: complex, inner: float, outer: float) -> Crossings:
     """For nine circles between two radii. A vessel is a stretch of a segment in that band, and has its mean width."""
     profiles, runs = lines.profiles, lines.profiles.runs
     offsets = lines.pose.to_mask(profiles.points) - centre
@@ -42,14 +42,13 @@ def _crossings(lines: Lines, centre: complex, inner: float, outer: float) -> lis
     following = np.minimum(band + 1, runs.last[np.searchsorted(runs.last, band)])
     radii = inner + _CIRCLES[:, None] * (outer - inner)
     crosses = ((distances[band] < radii) != (distances[following] < radii)) & (widths[stretch_of] > 0)
-    found = []
-    for places in map(np.flatnonzero, crosses):
-        places = places[np.diff(stretch_of[places], prepend=0) > 0]
-        found.append(Crossings(offsets[band[places]] / distances[band[places]], widths[stretch_of[places]]))
-    return found
+    circles, places = np.nonzero(crosses)
+    directions = np.zeros((len(radii), len(widths)), complex)
+    directions[circles, stretch_of[places]] = offsets[band[places]] / distances[band[places]]
+    return Crossings(directions, np.where(directions != 0, widths, 0))
 
 
-def ring_crossings(vessels: np.ndarray, disc: Disc, usable: np.ndarray | None) -> list[Crossings]:
+def ring_crossings(vessels: np.ndarray, disc: Disc, usable: np.ndarray | None) -> Crossings:
     """The class is traced alone, so an artery that touches a vein keeps its width."""
     inner, outer = np.multiply(RING, disc.diameter / 2)
     reach = outer + disc.diameter / 2
@@ -60,7 +59,7 @@ def ring_crossings(vessels: np.ndarray, disc: Disc, usable: np.ndarray | None) -
     if lines and usable is not None:
         lines = lines.part(None, usable[box])
     if lines is None:
-        return []
+        return Crossings(*np.zeros((2, len(_CIRCLES), 0)))
     return _crossings(lines, disc.centre - complex(left, top), inner, outer)
 
 
@@ -73,27 +72,28 @@ def ring_share(fov: Field, disc: Disc, usable: np.ndarray | None, towards: compl
 
 
 def equivalent(
-    circles: list[Crossings], branching: float, most: int, fewest: int, towards: complex | None = None
+    circles: Crossings, branching: float, most: int, fewest: int, towards: complex | None = None
 ) -> tuple[float, int]:
     """The central equivalent of the `most` widest vessels, or NaN with under `fewest`; and how many were found.
 
     Each is the median over the circles. `towards` keeps the half of each circle that faces that way.
     """
-    widths = [each.widths[(each.directions / towards).real > 0] if towards else each.widths for each in circles]
-    found = int(np.sort([len(each) for each in widths])[len(widths) // 2]) if widths else 0
+    widths = circles.widths * ((circles.directions / towards).real > 0) if towards else circles.widths
+    counts = np.count_nonzero(widths, axis=1)
+    found = int(np.median(counts))
     if found < fewest:
         return np.nan, found
     used = min(found, most)
-    values = [_knudtson(np.sort(each)[-used:], branching) for each in widths if len(each) >= used]
-    return float(np.median(values)), found
+    return float(np.median(_knudtson(np.sort(widths[counts >= used])[:, -used:], branching))), found
 
 
-def _knudtson(widths: np.ndarray, branching: float) -> float:
-    """Join the widest with the narrowest, and so on, until one is left. A middle one waits for the next round."""
-    while len(widths) > 1:
-        widths, pairs = np.sort(widths), len(widths) // 2
-        widths = np.append(branching * np.hypot(widths[:pairs], widths[::-1][:pairs]), widths[pairs:-pairs])
-    return float(widths[0])
+def _knudtson(widths: np.ndarray, branching: float) -> np.ndarray:
+    """Along the last axis, join the widest with the narrowest until one is left. A middle one waits a round."""
+    while pairs := widths.shape[-1] // 2:
+        widths = np.sort(widths)
+        joined = branching * np.hypot(widths[..., :pairs], widths[..., ::-1][..., :pairs])
+        widths = np.concatenate([joined, widths[..., pairs:-pairs]], axis=-1)
+    return widths[..., 0]
 
 
 def arcade_angle(lines: Lines, disc: Disc, fovea: complex) -> float:
@@ -101,10 +101,11 @@ def arcade_angle(lines: Lines, disc: Disc, fovea: complex) -> float:
     axis = fovea - disc.centre
     if abs(axis) < disc.diameter:
         return np.nan
-    angles = []
-    for circle in _crossings(lines, disc.centre, *np.multiply(_ARCADE_BAND, abs(axis))):
-        bearings = np.angle(circle.directions / axis, deg=True)
-        sides = [(sign * bearings > 0) & (sign * bearings < 90) for sign in (1, -1)]
-        if all(side.any() for side in sides):
-            angles.append(sum(abs(bearings[side][circle.widths[side].argmax()]) for side in sides))
-    return float(np.median(angles)) if 2 * len(angles) > len(_CIRCLES) else np.nan
+    circles = _crossings(lines, disc.centre, *np.multiply(_ARCADE_BAND, abs(axis)))
+    bearings = np.angle(circles.directions / axis, deg=True) * np.array([1, -1])[:, None, None]
+    widths = circles.widths * ((bearings > 0) & (bearings < 90))
+    has_both = widths.any(axis=2).all(axis=0)
+    if 2 * has_both.sum() <= len(_CIRCLES):
+        return np.nan
+    angles = np.take_along_axis(bearings, widths.argmax(axis=2, keepdims=True), axis=2).sum(axis=0)
+    return float(np.median(angles[has_both]))
