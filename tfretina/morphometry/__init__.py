@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from tfretina.morphometry.eye import measure
     from tfretina.morphometry.measurements import Measurements, summarise
     from tfretina.morphometry.tree import Segment, VesselTree, trace
+    from tfretina.morphometry.voting import vote
 
 __all__ = [
     "ALL_COLUMNS",
@@ -19,12 +20,14 @@ __all__ = [
     "measure",
     "summarise",
     "trace",
+    "vote",
 ]
 _MODULES = {
     "columns": ("ALL_COLUMNS", "SEGMENT_COLUMNS", "SUMMARY_COLUMNS"),
     "eye": ("measure",),
     "measurements": ("Measurements", "summarise"),
     "tree": ("Segment", "VesselTree", "trace"),
+    "voting": ("vote",),
 }
 
 
