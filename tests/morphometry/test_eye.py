@@ -3,6 +3,7 @@
 import csv
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from click.testing import CliRunner
@@ -47,11 +48,11 @@ def test_knudtsons_formula_by_hand():
     assert _knudtson(np.array([4.0, 3, 3.5]), 1) == pytest.approx(np.hypot(5, 3.5))
 
 
-@pytest.mark.parametrize("turn", [0, 7, 18, 31, 40, 63, 112, 200])
+@pytest.mark.parametrize("turn", [0, 4, 10, 18, 31, 40, 63, 112, 200])
 def test_the_equivalents_of_spokes_at_any_rotation(turn):
     result = measure(**eye(turn), microns_per_pixel=12)
     found = result.summary
-    assert [found["crae_px"], found["crve_px"]] == pytest.approx([CRAE, CRVE], rel=0.02)
+    assert [found["crae_px"], found["crve_px"]] == pytest.approx([CRAE, CRVE], rel=0.005)
     assert found["avr"] == pytest.approx(found["crae_px"] / found["crve_px"])
     assert [found["crae_um"], found["crae_dd"]] == pytest.approx(
         [12 * found["crae_px"], found["crae_px"] / 120], rel=0.003
@@ -68,6 +69,33 @@ def test_an_artery_that_touches_a_vein_keeps_its_width():
     parts["veins"] |= bar(MIDDLE + 10j * np.exp(1j * np.radians(5)), 5, 8) & ~parts["arteries"]
     found = measure(**parts | {"mask": parts["arteries"] | parts["veins"]}).summary
     assert [found["crae_px"], found["crve_px"]] == pytest.approx([CRAE, CRVE], rel=0.02)
+
+
+def photo_of(parts, blur):
+    """Vessels darken by the length of blood that the light passes, and the mask grows with the blur."""
+    depth = sum(
+        np.sqrt(np.maximum(1 - (2 * along.imag / width) ** 2, 0)) * (along.real > 0)
+        for at, width in (ARTERIES | VEINS).items()
+        for along in [(PIXELS - MIDDLE) * np.exp(-1j * np.radians(at + 7))]
+    )
+    photo = cv2.GaussianBlur(120 - 40 * depth.clip(0, 1), (0, 0), blur).astype(np.uint8)
+    return parts | {"photo": np.dstack([photo] * 3)}
+
+
+def test_widths_from_the_photo_do_not_follow_a_mask_that_grows():
+    sharp = photo_of(eye(7), blur=0.8)
+    wider = ({at: width + 1 for at, width in each.items()} for each in (ARTERIES, VEINS))
+    blurred = photo_of(eye(7, MIDDLE, *wider), blur=1.5)
+    before, after, by_mask = (measure(**each).summary for each in (sharp, blurred, blurred | {"photo": None}))
+    assert by_mask["crae_px"] > 1.09 * CRAE
+    for column in ("crae_px", "crve_px"):
+        assert after[column] == pytest.approx(before[column], rel=0.04)
+
+
+def test_a_photo_that_shows_no_vessel_leaves_the_masks_widths():
+    assert measure(**eye(), photo=np.zeros((SIDE, SIDE, 3), np.uint8)) == measure(**eye())
+    with pytest.raises(TfretinaError, match="must be uint8 RGB"):
+        measure(**eye(), photo=np.zeros((SIDE, SIDE)))
 
 
 def test_too_few_vessels_give_a_warning_and_then_no_figure():

@@ -1,7 +1,6 @@
 """The measurements' columns: their names, units, definitions and sources."""
 
 from dataclasses import dataclass
-from functools import cache
 
 from tfretina.tables import Column
 
@@ -99,7 +98,6 @@ def _restricted(prefix: str, to: str, columns: dict[str, Column]) -> dict[str, C
     }
 
 
-@cache
 def columns_for(*, classes: bool = False, disc: bool = False, zones: bool = False) -> dict[str, Column]:
     """The columns that `measure` gives with these inputs, in the order of the table."""
     units = tuple(_UNITS) if disc else _WITHOUT_DISC

@@ -9,6 +9,8 @@ import numpy as np
 from tfretina.errors import TfretinaError, UsageError
 from tfretina.imaging.scale import check_scale
 from tfretina.morphometry import trunks
+from tfretina.morphometry.band import find_band
+from tfretina.morphometry.calibres import find_calibres
 from tfretina.morphometry.columns import CLASSES, EQUIVALENTS, ZONE_FIGURES, ZONES, columns_for, in_units
 from tfretina.morphometry.disc import Disc, find_disc
 from tfretina.morphometry.field import Field
@@ -31,6 +33,7 @@ def measure(
     disc: np.ndarray | None = None,
     fovea: Sequence[float] | np.ndarray | None = None,
     usable: np.ndarray | None = None,
+    photo: np.ndarray | None = None,
     zones: bool = False,
 ) -> Measurements:
     """Measure a mask of vessels. Each further argument adds the columns that need it.
@@ -44,6 +47,7 @@ def measure(
         disc: a mask of the optic disc.
         fovea: (x, y) in pixels.
         usable: a mask of the part of the field to measure in. Relative sizes still refer to the whole field.
+        photo: uint8 (H, W, 3) RGB. CRAE and CRVE then take their widths from it, and follow its focus less.
         zones: add figures for the standard zones round the disc and the fovea.
 
     Raises:
@@ -62,6 +66,7 @@ def measure(
     given = zip(CLASSES, (arteries, veins), strict=True)
     classes = {name: as_mask(each, f"{name} mask", shape) for name, each in given if each is not None}
     disc_mask = None if disc is None else as_mask(disc, "disc mask", shape)
+    photo = None if photo is None else _as_photo(photo, shape)
     macula = None if fovea is None else _as_point(fovea)
     circle, doubt = find_disc(disc_mask, tree.fov) if disc_mask is not None and tree.fov else (None, "")
 
@@ -77,9 +82,17 @@ def measure(
         if macula is not None:
             figures |= in_units({"disc_fovea_distance": abs(macula - circle.centre)}, scales)
             for prefix, part in parts.items():
-                figures[f"{prefix}arcade_angle_deg"] = part.lines and trunks.arcade_angle(part.lines, circle, macula)
+                if part.lines:
+                    figures[f"{prefix}arcade_angle_deg"] = trunks.arcade_angle(part.lines, circle, macula)
         if classes:
-            figures |= _equivalents(tree, tree.fov, classes, usable, circle, macula, scales, warnings)
+            lines, radii = parts[""].lines, np.multiply(trunks.RING, circle.diameter / 2)
+            if ring := lines and find_band(lines, circle.centre, *radii):
+                crossings = ring.directions, find_calibres(ring, tree.mask, classes.values(), photo)
+            else:
+                crossings = np.zeros((1, 0)), np.zeros((len(classes), 0))
+            share, side = trunks.ring_share(tree.fov, circle, usable), _temporal_side(tree.fov, usable, circle, macula)
+            equivalents, doubts = _equivalents(*crossings, share, side, scales)
+            figures, warnings = figures | equivalents, warnings + doubts
         for zone, region in _zones(shape, usable, circle, macula) if zones else ():
             figures[f"{zone}_usable_share"] = min(1, tree.fov.area(region) / _area_of(zone, circle))
             for prefix, part in zip(by_prefix, find_parts(tree, by_prefix.values(), region), strict=True):
@@ -96,38 +109,39 @@ def _as_point(point: Sequence[float] | np.ndarray) -> complex:
     return complex(*values)
 
 
-def _equivalents(
-    tree: VesselTree,
-    fov: Field,
-    classes: dict[str, np.ndarray],
-    usable: np.ndarray | None,
-    disc: Disc,
-    fovea: complex | None,
-    scales: dict,
-    warnings: list[str],
-) -> dict:
-    """CRAE, CRVE and AVR, on the whole ring and on its temporal half. Appends to `warnings`."""
-    share = trunks.ring_share(fov, disc, usable)
-    if share < WHOLE_RING_SHARE:
-        warnings.append(f"only {share:.0%} of the ring round the disc is usable")
+def _as_photo(photo: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    photo = np.ascontiguousarray(photo)
+    if photo.shape != (*shape, 3) or photo.dtype != np.uint8:
+        raise TfretinaError(f"The photo must be uint8 RGB shaped {(*shape, 3)}, not {photo.dtype} {photo.shape}.")
+    return photo
+
+
+def _temporal_side(fov: Field, usable: np.ndarray | None, disc: Disc, fovea: complex | None) -> complex | None:
+    """Its direction from the disc, if that is known and its half of the ring is usable."""
     # A disc whose ring leaves the field is taken to lie beside a centred macula.
     axis = (fov.centre if fovea is None else fovea) - disc.centre
-    knows_side = abs(axis) > disc.diameter and (
-        fovea is not None or trunks.ring_share(fov, disc, None) < WHOLE_RING_SHARE
-    )
-    temporal = axis / abs(axis) if knows_side and trunks.ring_share(fov, disc, usable, axis / abs(axis)) > 0.9 else None
+    if abs(axis) <= disc.diameter or (fovea is None and trunks.ring_share(fov, disc, None) >= WHOLE_RING_SHARE):
+        return None
+    return axis / abs(axis) if trunks.ring_share(fov, disc, usable, axis / abs(axis)) > 0.9 else None
+
+
+def _equivalents(
+    directions: np.ndarray, calibres: np.ndarray, share: float, temporal: complex | None, scales: dict
+) -> tuple[dict, list[str]]:
+    """CRAE, CRVE and AVR, on the whole ring and on its temporal half, and the warnings."""
+    warnings = [f"only {share:.0%} of the ring round the disc is usable"] * (share < WHOLE_RING_SHARE)
     figures: dict = {"ring_usable_share": share}
     sizes = dict.fromkeys((name + form for name in EQUIVALENTS.values() for form in ("", "_temporal")), np.nan)
-    for name, vessels in classes.items():
-        circles, column = trunks.ring_crossings(vessels & tree.mask, disc, usable), EQUIVALENTS[name]
-        value, found = trunks.equivalent(circles, trunks.BRANCHING[name], most=6, fewest=3)
+    for (name, column), widths in zip(EQUIVALENTS.items(), calibres, strict=True):
+        value, found = trunks.equivalent(widths * (directions != 0), trunks.BRANCHING[name], most=6, fewest=3)
         sizes[column], figures[f"ring_{name}_count"] = value if share >= LEAST_RING_SHARE else np.nan, found
         if found < 6:
             warnings.append(f"{column.upper()} needs six vessels, and {found} were found")
         if temporal:
-            sizes[f"{column}_temporal"] = trunks.equivalent(circles, trunks.BRANCHING[name], 2, 2, temporal)[0]
+            in_half = widths * ((directions / temporal).real > 0)
+            sizes[f"{column}_temporal"] = trunks.equivalent(in_half, trunks.BRANCHING[name], most=2, fewest=2)[0]
     ratios = {f"avr{form}": sizes[f"crae{form}"] / sizes[f"crve{form}"] for form in ("", "_temporal")}
-    return figures | ratios | in_units(sizes, scales)
+    return figures | ratios | in_units(sizes, scales), warnings
 
 
 def _zones(

@@ -1,0 +1,69 @@
+"""The width of each artery and vein in a band, from the mean of its cross-sections."""
+
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+from tfretina.morphometry.band import Band
+from tfretina.morphometry.rays import MAX_SIDE
+
+_STEP = 0.05
+_ACROSS = (np.arange(-20, 20) + 0.5) * _STEP
+"""In widths from the centre line."""
+_WALL_LEVEL = 0.4
+"""Of the way from a vessel's darkest to its background. Blur moves this place less than the halfway one."""
+_CORE, _SURROUND = slice(0, 9), slice(10, 19)
+"""In steps from the centre line: where those two are sought."""
+_WALLS_TO_WIDTH = 1.06
+"""Brings the widths to the size of observers' labels, on average over the training sets."""
+_MOST_CHANGE = 0.3
+
+
+def find_calibres(band: Band, mask: np.ndarray, classes: Iterable[np.ndarray], photo: np.ndarray | None) -> np.ndarray:
+    """(classes, vessels), with 0 where a vessel is not of the class.
+
+    An artery and a vein side by side are traced as one vessel, and each gets its share of that one's width.
+    """
+    sections = band.points[:, None] + (band.normals * band.runs.spread(band.widths))[:, None] * _ACROSS
+    xy = sections.astype(np.complex64).view(np.float32).reshape(*sections.shape, 2)
+    is_vessel = _sample(mask.view(np.uint8), xy, cv2.INTER_NEAREST)
+    widths = _counted_widths(band, is_vessel)
+    alone = widths if photo is None else _seen_widths(band, _sample(photo, xy, cv2.INTER_LINEAR)[..., 1], widths)
+    own, calibres = is_vessel * (np.abs(_ACROSS) < 0.5), []
+    for vessels in classes:
+        in_class = _sample(vessels.view(np.uint8), xy, cv2.INTER_NEAREST) & own
+        shares = in_class.sum(axis=1) / np.maximum(own.sum(axis=1), 1)
+        share, mixed = (band.runs.sum(each) / band.runs.counts for each in (shares, np.abs(shares - 0.5) < 0.35))
+        calibres.append(np.where(mixed > 0.5, share * widths, (share > 0.5) * alone))
+    return np.array(calibres)
+
+
+def _counted_widths(band: Band, is_vessel: np.ndarray) -> np.ndarray:
+    """Traced widths start from the pixel grid, and keep a tenth of a pixel of its grain. These do not."""
+    traced = band.runs.spread(band.widths)
+    excess = traced * (is_vessel[:, np.abs(_ACROSS) < 0.75].sum(axis=1) * _STEP - 1)
+    is_clear = np.abs(excess) < 1.5  # of branches and neighbours
+    return band.widths + band.runs.sum(excess * is_clear) / band.runs.counts
+
+
+def _seen_widths(band: Band, green: np.ndarray, fallback: np.ndarray) -> np.ndarray:
+    """Each vessel's width in the photo. Its width in a network's mask grows as the photo loses focus."""
+    profiles = band.runs.sum(green.astype(np.float32)) / band.runs.counts[:, None]
+    middle = len(_ACROSS) // 2
+    # Each side has its own levels: a reflex brightens the middle, and a neighbour may darken one side.
+    sides = np.array([profiles[:, middle:], profiles[:, :middle][:, ::-1]])
+    core = sides[..., _CORE]
+    darkest, background = core.min(axis=2), sides[..., _SURROUND].max(axis=2)
+    level = (darkest + _WALL_LEVEL * (background - darkest))[..., None]
+    is_past = (sides > level) & (np.arange(middle) > core.argmin(axis=2, keepdims=True))
+    past = is_past.argmax(axis=2, keepdims=True)
+    before, after = (np.take_along_axis(sides, past + shift, axis=2) for shift in (-1, 0))
+    walls = (past + 0.5 - (after - level) / np.maximum(after - before, 1e-6))[..., 0] * _STEP
+    seen = (_WALLS_TO_WIDTH * walls.sum(axis=0)).clip(1 - _MOST_CHANGE, 1 + _MOST_CHANGE)
+    return np.where((background - darkest > 0.5).all(axis=0), seen * band.widths, fallback)
+
+
+def _sample(image: np.ndarray, xy: np.ndarray, interpolation: int) -> np.ndarray:
+    batches = np.split(xy, range(MAX_SIDE, len(xy), MAX_SIDE))
+    return np.concatenate([cv2.remap(image, batch, None, interpolation) for batch in batches])
