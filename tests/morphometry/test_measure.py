@@ -165,6 +165,21 @@ def test_random_blots_give_sane_figures_or_none():
     assert measured > 500
 
 
+def test_random_eyes_give_sane_equivalents_or_none():
+    rng, tree, measured = np.random.default_rng(0), trace(generate(2, 256).vessels), 0
+    pixels = np.add.outer(1j * np.arange(256), np.arange(256))
+    with warnings.catch_warnings(action="error"):
+        for size in [1, 2, 5, 20, 100] * 8:
+            arteries, veins, usable = (cv2.resize(rng.random((size, size)), (256, 256)) > 0.4 for _ in range(3))
+            disc = np.abs(pixels - complex(*rng.uniform(0, 256, 2))) < rng.uniform(2, 40)
+            photo = rng.integers(0, 256, (256, 256, 3), np.uint8)
+            options = {"disc": disc, "fovea": rng.uniform(0, 256, 2), "usable": usable, "photo": photo, "zones": True}
+            crae = measure(tree, arteries=arteries, veins=veins, **options).summary["crae_px"]
+            assert crae is None or 0 < crae < 30
+            measured += crae is not None
+    assert measured > 3
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

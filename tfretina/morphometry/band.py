@@ -38,10 +38,10 @@ def find_band(lines: Lines, centre: complex, inner: float, outer: float) -> Band
     vessels, lengths = Runs(np.bincount(vessel_of)), profiles.lengths[inside]
     widths = vessels.sum(profiles.widths[inside] * lengths) / np.maximum(vessels.sum(lengths), 1e-9)
     before, after = np.maximum(inside - 1, first), np.minimum(inside + 1, last)
-    normals = 1j * np.exp(1j * np.angle(points[after] - points[before]))
+    normals = 1j * np.sign(points[after] - points[before])
 
     radii = inner + CIRCLES[:, None] * (outer - inner)
     circles, places = np.nonzero((distances[inside] < radii) != (distances[after] < radii))
     directions = np.zeros((len(CIRCLES), len(vessels)), complex)
-    directions[circles, vessel_of[places]] = np.exp(1j * np.angle(points[inside[places]] - centre))
+    directions[circles, vessel_of[places]] = np.sign(points[inside[places]] - centre)
     return Band(vessels, points[inside], normals, widths, directions)

@@ -9,8 +9,7 @@ from tfretina.morphometry.band import Band
 from tfretina.morphometry.rays import MAX_SIDE
 
 _STEP = 0.05
-_ACROSS = (np.arange(-20, 20) + 0.5) * _STEP
-"""In widths from the centre line."""
+"""Between the samples of a cross-section, in widths."""
 _WALL_LEVEL = 0.4
 """Of the way from a vessel's darkest to its background. Blur moves this place less than the halfway one."""
 _CORE, _SURROUND = slice(0, 9), slice(10, 19)
@@ -25,32 +24,29 @@ def find_calibres(band: Band, mask: np.ndarray, classes: Iterable[np.ndarray], p
 
     An artery and a vein side by side are traced as one vessel, and each gets its share of that one's width.
     """
-    sections = band.points[:, None] + (band.normals * band.runs.spread(band.widths))[:, None] * _ACROSS
-    xy = sections.astype(np.complex64).view(np.float32).reshape(*sections.shape, 2)
-    is_vessel = _sample(mask.view(np.uint8), xy, cv2.INTER_NEAREST)
-    widths = _counted_widths(band, is_vessel)
-    alone = widths if photo is None else _seen_widths(band, _sample(photo, xy, cv2.INTER_LINEAR)[..., 1], widths)
-    own, calibres = is_vessel * (np.abs(_ACROSS) < 0.5), []
+    widths = _counted_widths(band, mask)
+    alone = widths if photo is None else _seen_widths(band, photo, widths)
+    own, calibres = _sections(band, mask.view(np.uint8), 0.5), []
     for vessels in classes:
-        in_class = _sample(vessels.view(np.uint8), xy, cv2.INTER_NEAREST) & own
-        shares = in_class.sum(axis=1) / np.maximum(own.sum(axis=1), 1)
+        shares = (_sections(band, vessels.view(np.uint8), 0.5) & own).sum(axis=1) / np.maximum(own.sum(axis=1), 1)
         share, mixed = (band.runs.sum(each) / band.runs.counts for each in (shares, np.abs(shares - 0.5) < 0.35))
         calibres.append(np.where(mixed > 0.5, share * widths, (share > 0.5) * alone))
     return np.array(calibres)
 
 
-def _counted_widths(band: Band, is_vessel: np.ndarray) -> np.ndarray:
+def _counted_widths(band: Band, mask: np.ndarray) -> np.ndarray:
     """Traced widths start from the pixel grid, and keep a tenth of a pixel of its grain. These do not."""
     traced = band.runs.spread(band.widths)
-    excess = traced * (is_vessel[:, np.abs(_ACROSS) < 0.75].sum(axis=1) * _STEP - 1)
+    excess = traced * (_sections(band, mask.view(np.uint8), 0.75).sum(axis=1) * _STEP - 1)
     is_clear = np.abs(excess) < 1.5  # of branches and neighbours
     return band.widths + band.runs.sum(excess * is_clear) / band.runs.counts
 
 
-def _seen_widths(band: Band, green: np.ndarray, fallback: np.ndarray) -> np.ndarray:
+def _seen_widths(band: Band, photo: np.ndarray, fallback: np.ndarray) -> np.ndarray:
     """Each vessel's width in the photo. Its width in a network's mask grows as the photo loses focus."""
+    green = _sections(band, photo, 1, cv2.INTER_LINEAR)[..., 1]
     profiles = band.runs.sum(green.astype(np.float32)) / band.runs.counts[:, None]
-    middle = len(_ACROSS) // 2
+    middle = profiles.shape[1] // 2
     # Each side has its own levels: a reflex brightens the middle, and a neighbour may darken one side.
     sides = np.array([profiles[:, middle:], profiles[:, :middle][:, ::-1]])
     core = sides[..., _CORE]
@@ -64,6 +60,10 @@ def _seen_widths(band: Band, green: np.ndarray, fallback: np.ndarray) -> np.ndar
     return np.where((background - darkest > 0.5).all(axis=0), seen * band.widths, fallback)
 
 
-def _sample(image: np.ndarray, xy: np.ndarray, interpolation: int) -> np.ndarray:
+def _sections(band: Band, image: np.ndarray, reach: float, interpolation: int = cv2.INTER_NEAREST) -> np.ndarray:
+    """One row of a uint8 image's values for each point, to `reach` widths on either side."""
+    across = np.arange(_STEP / 2 - reach, reach, _STEP).astype(np.complex64)
+    points, spans = np.array([band.points, band.normals * band.runs.spread(band.widths)], np.complex64)[..., None]
+    xy = (points + spans * across).view(np.float32).reshape(len(points), -1, 2)
     batches = np.split(xy, range(MAX_SIDE, len(xy), MAX_SIDE))
     return np.concatenate([cv2.remap(image, batch, None, interpolation) for batch in batches])

@@ -40,7 +40,7 @@ def cut(lines: Lines, longest: float, step: float) -> Pieces:
     widths = np.nan_to_num(profiles.widths[before], nan=2 * step)
 
     across = Runs((widths / step).astype(int) + 3)
-    sideways = 1j * step * forward / np.maximum(np.abs(forward), 1e-9)
+    sideways = 1j * step * np.sign(forward)
     samples = across.spread(centres - sideways * (across.counts - 1) / 2) + across.place * across.spread(sideways)
     widths = np.maximum(by_piece.sum(widths) / by_piece.counts, 1)
     return Pieces(pieces, pieces.spread(lengths / pieces.counts), widths, samples, Runs(by_piece.sum(across.counts)))
@@ -50,7 +50,7 @@ def find_links(lines: Lines, pieces: Pieces) -> tuple[np.ndarray, np.ndarray]:
     """The (N, 2) pairs of pieces that meet, and for each, half the log-odds that they are of one class."""
     ends, arms = _ends_that_meet(lines, pieces)
     chords = np.diff(lines.end_points) * (1, -1)
-    headings = np.where(np.isnan(lines.headings), np.exp(1j * np.angle(chords)), lines.headings).take(ends)
+    headings = np.where(np.isnan(lines.headings), np.sign(chords), lines.headings).take(ends)
     pairs = pieces.runs.ends.take(ends)
     mismatch = np.abs(np.diff(np.log(pieces.widths[pairs]))[:, 0])
     fit = -(headings[:, 0] * headings[:, 1].conj()).real - mismatch / 2
