@@ -1,61 +1,62 @@
-"""Print how exact the vessel measurements are, and how well the model's agree with those of human labels.
+"""How far each headline figure can be trusted: on a second photo, against the labels, and on a worse photo.
 
-python benchmarks/measurements.py                      drawn shapes only
-python benchmarks/measurements.py --manual-dir DIR     and the test halves of the five public sets
+    python benchmarks/measurements.py --retakes DIR --manual-dir DIR
+
+The folder of retakes holds images/ and a pairs.csv whose columns `first` and `second` name two photos of one eye.
 """
 
-import sys
+import csv
 from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 
 import click
 import cv2
 import numpy as np
-from measuring import DATASETS, manual_dir_option, model_option, print_table
+from measuring import manual_dir_option, model_option, print_table
+from robustness import DEGRADATIONS
 
-from tfretina import Segmenter
-from tfretina.datasets import open_dataset
-from tfretina.morphometry import measure
+from tfretina import Example, Segmentation, Segmenter, measure, open_dataset
+from tfretina.cli.quiet import silence_libraries
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
-from drawn_shapes import SHAPES
-
-WIDTHS = (5, 6, 9, 14)
-ROTATIONS = range(0, 180, 7)
-COLUMNS = [
-    *("density", "length_px", "width_mean_px", "width_sd_px", "width_p10_px", "width_median_px", "width_p90_px"),
-    *("tortuosity", "tortuosity_curvature_per_px", "fractal_dimension"),
-    *("segments", "junctions", "bifurcations", "crossings", "branch_angle_mean_deg", "branch_angle_sd_deg"),
+FIGURES = [
+    *("crae_relative", "crve_relative", "avr", "arcade_angle_deg", "width_p90_relative", "tortuosity"),
+    *("tortuosity_curvature_relative", "fractal_dimension", "density", "width_mean_relative", "length_relative"),
 ]
+DATASETS = ["rite", "hrf_av", "iostar"]
+MODERATE = {
+    name.partition(":")[0]: each for name, each in DEGRADATIONS.items() if name != "None" and "strong" not in name
+}
+SMALLEST_HALVED = 1000
+"""Half of a narrower photo is smaller than any camera's."""
 
 
-def median_and_worst(errors: np.ndarray) -> str:
-    return f"{np.median(np.abs(errors)):.2%} / {np.abs(errors).max():.2%}" if len(errors) else ""
+def figures(summary: Mapping[str, float | None]) -> np.ndarray:
+    return np.array([summary.get(name) for name in FIGURES], float)
 
 
-def drawn_shapes() -> None:
-    rows = []
-    for name, shape in SHAPES.items():
-        errors = defaultdict(list)
-        for width in WIDTHS:
-            truth = shape.truth(width)
-            for degrees in ROTATIONS:
-                summary = measure(shape.draw(width, degrees)).summary
-                for column, value in truth.items():
-                    errors[column] += [summary[column] / value - 1] if value else []
-        rows.append([name, *(median_and_worst(np.array(values)) for values in errors.values())])
-    title = f"Error on drawn shapes, median / worst: widths of {WIDTHS} px, each at {len(ROTATIONS)} rotations."
-    print_table(["Shape", *(f"`{column}`" for column in truth)], rows, title)
+def of_photo(segmenter: Segmenter, photo: Path | np.ndarray) -> np.ndarray:
+    return figures(segmenter.segment(photo).measurements.summary)
 
 
-def diagonal_lines() -> None:
-    line = SHAPES["line, square ends"]
-    masks = [line.draw(width, 45) for width in WIDTHS]
-    rows = [
-        ["Pixels over length", *(f"{mask.sum() / line.length:.2f}" for mask in masks)],
-        ["`width_mean_px`", *(f"{measure(mask).summary['width_mean_px']:.2f}" for mask in masks)],
-    ]
-    print_table(["Drawn width", *map(str, WIDTHS)], rows, "A straight line at exactly 45°.")
+def of_labels(example: Example, found: Segmentation) -> np.ndarray:
+    """With the model's disc and fovea, which most sets do not label."""
+    arteries, veins = np.moveaxis(example.labels["av"] >= 0.5, 2, 0)
+    mask = example.vessels if example.vessels is not None else arteries | veins
+    return figures(
+        measure(mask, example.fov, arteries=arteries, veins=veins, disc=found.disc, fovea=found.fovea).summary
+    )
+
+
+def worse_copies(rgb: np.ndarray) -> dict[str, np.ndarray]:
+    copies = {name: degrade(rgb) for name, degrade in MODERATE.items()}
+    if rgb.shape[1] >= SMALLEST_HALVED:
+        copies["Half size"] = cv2.resize(rgb, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return copies
+
+
+def measured(pairs: np.ndarray) -> np.ndarray:
+    return pairs[~np.isnan(pairs).any(axis=1)]
 
 
 def icc(first: np.ndarray, second: np.ndarray) -> float:
@@ -65,59 +66,68 @@ def icc(first: np.ndarray, second: np.ndarray) -> float:
     return (photos - error) / (photos + error + 2 * (raters - error) / len(first))
 
 
-def agreement(values: np.ndarray, labels: np.ndarray) -> str:
-    return f"{icc(values, labels):.2f}, {values.mean() / labels.mean() - 1:+.1%}"
+def repeatability(pairs: np.ndarray) -> str:
+    both = measured(pairs)
+    return f"{icc(*both.T):.2f} ({len(both) / len(pairs):.0%})" if len(both) > 2 else ""
 
 
-def figures(mask: np.ndarray, fov: np.ndarray) -> list[float | None]:
-    summary = measure(mask, fov).summary
-    return [summary[column] for column in COLUMNS]
+def agreement(sets: list[np.ndarray]) -> list[str]:
+    """Each set is divided by its own mean, or the differences between cameras would pass for agreement."""
+    sets = [pairs for pairs in map(measured, sets) if len(pairs) > 1]
+    if not sets:
+        return ["", ""]
+    correlation = np.corrcoef(np.concatenate([pairs / pairs.mean(axis=0) for pairs in sets]).T)[0, 1]
+    return [f"{correlation:.2f}", f"{np.median(np.divide(*np.concatenate(sets).T)) - 1:+.1%}"]
 
 
-def rotated(mask: np.ndarray, degrees: float = 30) -> np.ndarray:
-    side = int(np.hypot(*mask.shape))
-    centre = np.array(mask.shape[::-1]) / 2
-    matrix = cv2.getRotationMatrix2D(centre.tolist(), degrees, 1)
-    matrix[:, 2] += side / 2 - centre
-    return cv2.warpAffine(mask.astype(np.uint8), matrix, (side, side), flags=cv2.INTER_NEAREST) > 0
+def drift(changes: Mapping[str, np.ndarray]) -> list[str]:
+    medians = {name: np.nanmedian(np.abs(each)) for name, each in changes.items() if not np.isnan(each).all()}
+    shown = [medians.pop(name, None) for name in ("Blur", "JPEG", "Half size")]
+    return ["" if value is None else f"{value:.1%}" for value in (*shown, max(medians.values(), default=None))]
 
 
-def real_sets(model: str | None, manual_dir: Path) -> None:
-    segmenter = Segmenter.load(model)
-    agreements, changes = {}, {}
-    for name in DATASETS:
-        title = name.upper()
-        raters = defaultdict(list)
-        for example in open_dataset(name, manual_dir).splits["test"]:
-            raters["label"].append(figures(example.vessels, example.fov))
-            raters["rotated"].append(figures(rotated(example.vessels), rotated(example.fov)))
-            raters["model"].append(figures(segmenter.segment(example.image).mask, example.fov))
-            if example.second_observer is not None:
-                raters["second observer"].append(figures(example.second_observer, example.fov))
-        tables = {rater: np.array(rows, float).T for rater, rows in raters.items()}
-        labels = tables.pop("label")
-        changes[title] = [f"{change:+.1%}" for change in np.median(tables.pop("rotated") / labels - 1, axis=1)]
-        for rater, table in tables.items():
-            heading = f"{title} (n = {labels.shape[1]})" if rater == "model" else f"{title}, {rater}"
-            agreements[heading] = list(map(agreement, table, labels))
-    for title, cells in (
-        ("Median change when a test label is rotated by 30°, to the nearest pixel.", changes),
-        ("Agreement with the first observer on the test photos: ICC, bias.", agreements),
-    ):
-        rows = [[f"`{column}`", *row] for column, *row in zip(COLUMNS, *cells.values(), strict=True)]
-        print_table(["Measurement", *cells], rows, title)
-
-
-@click.command(help=__doc__.splitlines()[0])
+@click.command(help=__doc__)
+@click.option("--retakes", required=True, type=click.Path(exists=True, file_okay=False, path_type=Path))
 @manual_dir_option
 @model_option
-@click.option("--shapes/--no-shapes", default=True, help="Whether to measure the drawn shapes.")
-def main(manual_dir: Path | None, model: str | None, shapes: bool) -> None:
-    if shapes:
-        drawn_shapes()
-        diagonal_lines()
-    if manual_dir:
-        real_sets(model, manual_dir)
+@click.option("--split", default="test", show_default=True, help="Which photos of the labelled sets to use.")
+@click.option("--photos", type=click.IntRange(1), help="Use only so many pairs, and so many photos of each set.")
+@click.option("--degraded", default=5, show_default=True, help="How many photos of each set are also made worse.")
+def main(
+    retakes: Path, manual_dir: Path | None, model: str | None, split: str, photos: int | None, degraded: int
+) -> None:
+    silence_libraries()
+    cv2.setRNGSeed(0)
+    segmenter = Segmenter.load(model)
+    rows = list(csv.DictReader((retakes / "pairs.csv").read_text().splitlines()))[:photos]
+    pairs = np.array([[of_photo(segmenter, retakes / "images" / row[n]) for n in ("first", "second")] for row in rows])
+
+    beside_labels, changes = defaultdict(list), defaultdict(list)
+    for dataset in DATASETS:
+        examples = open_dataset(dataset, manual_dir).splits[split]
+        for index in range(len(examples))[:photos]:
+            example = examples[index]
+            found = segmenter.segment(example.image)
+            own = figures(found.measurements.summary)
+            beside_labels[dataset].append([own, of_labels(example, found)])
+            for name, copy in worse_copies(example.image).items() if index < degraded else ():
+                changes[name].append(of_photo(segmenter, copy) / own - 1)
+
+    header = ["Figure", "Retakes: ICC (pairs measured)", "Labels: r", "Labels: bias"]
+    table = (
+        [
+            f"`{figure}`",
+            repeatability(pairs[..., n]),
+            *agreement([np.array(each)[..., n] for each in beside_labels.values()]),
+            *drift({name: np.array(each)[:, n] for name, each in changes.items()}),
+        ]
+        for n, figure in enumerate(FIGURES)
+    )
+    labelled = sum(map(len, beside_labels.values()))
+    title = (
+        f"{len(pairs)} pairs of retakes, and {labelled} labelled photos, of which {len(changes['Blur'])} were degraded."
+    )
+    print_table([*header, "Blur", "JPEG", "Half size", "Worst other"], table, title)
 
 
 if __name__ == "__main__":
