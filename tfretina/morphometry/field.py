@@ -22,7 +22,7 @@ class Field:
 
     @classmethod
     def given(cls, fov: np.ndarray) -> "Field":
-        """From a contiguous bool mask that is not empty."""
+        """From a bool mask that is not empty."""
         return cls(*_extent(fov), fov)
 
     @classmethod
