@@ -1,4 +1,6 @@
 import io
+import subprocess
+import sys
 import warnings
 import zipfile
 
@@ -12,7 +14,7 @@ from skimage.morphology import thin
 from tfretina.data.synthetic import generate
 from tfretina.errors import TfretinaError
 from tfretina.imaging.skeleton import skeletonize
-from tfretina.morphometry import SEGMENT_COLUMNS, SUMMARY_COLUMNS, measure
+from tfretina.morphometry import SEGMENT_COLUMNS, SUMMARY_COLUMNS, measure, trace
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +60,27 @@ def test_a_free_rotation_changes_little():
         assert after[column] == pytest.approx(before[column], rel=0.01), column
 
 
+def before_and_after_halving(*shades):
+    halves = [cv2.resize(each, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) for each in shades]
+    return [measure(mask > 127, fov > 127).summary for mask, fov in (shades, halves)]
+
+
+def test_relative_figures_hold_in_a_picture_of_half_the_size():
+    """The vessels are wide enough for both. A picture that loses some cannot give the same figures."""
+    eye = generate(1, 640)
+    mask, fov = (cv2.resize(each * np.uint8(255), (2560, 2560)) for each in (eye.vessels, eye.fov))
+    before, after = before_and_after_halving(cv2.dilate(cv2.GaussianBlur(mask, (0, 0), 2), np.ones((5, 5))), fov)
+    relative = {column: value for column, value in before.items() if column.endswith("_relative")}
+    assert len(relative) == 7
+    assert {column: after[column] for column in relative} == pytest.approx(relative, rel=0.03)
+
+
+def test_curvature_holds_even_where_halving_leaves_hairlines():
+    eye = generate(2, 1280)
+    before, after = before_and_after_halving(eye.vessels * np.uint8(255), eye.fov * np.uint8(255))
+    assert after["tortuosity_curvature_relative"] == pytest.approx(before["tortuosity_curvature_relative"], rel=0.03)
+
+
 def test_segments_lie_where_they_were_drawn_in_every_pose():
     for mask in poses(star(180, 30, -50).draw(7, 10)):
         segments = measure(mask).segments
@@ -86,6 +109,18 @@ def test_the_estimated_field_is_near_the_true_one(eye):
     rows = slice(100, 540)
     true_density = eye.vessels[rows].sum() / eye.fov[rows].sum()
     assert measure(eye.vessels[rows]).summary["density"] == pytest.approx(true_density, rel=0.03)
+
+
+def test_the_field_is_the_smallest_circle_in_every_pose():
+    for mask in poses(np.pad(np.tri(40, 90, dtype=bool), ((3, 20), (0, 7)))):
+        centre, radius = cv2.minEnclosingCircle(cv2.findNonZero(mask.astype(np.uint8)))
+        field = trace(mask, mask).fov
+        assert (field.centre, field.diameter, field.width) == pytest.approx((complex(*centre), 2 * radius + 1, 40))
+
+
+def test_finding_the_disc_loads_no_tracing():
+    code = "import sys, tfretina.morphometry.disc; assert 'tfretina.morphometry.tree' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_what_lies_outside_the_field_is_left_out(eye):
@@ -128,6 +163,21 @@ def test_random_blots_give_sane_figures_or_none():
                 assert row["length_px"] >= row["chord_px"] - 1e-9
                 assert row["width_mean_px"] is None or 0 < row["width_mean_px"] < 70
     assert measured > 500
+
+
+def test_random_eyes_give_sane_equivalents_or_none():
+    rng, tree, measured = np.random.default_rng(0), trace(generate(2, 256).vessels), 0
+    pixels = np.add.outer(1j * np.arange(256), np.arange(256))
+    with warnings.catch_warnings(action="error"):
+        for size in [1, 2, 5, 20, 100] * 8:
+            arteries, veins, usable = (cv2.resize(rng.random((size, size)), (256, 256)) > 0.4 for _ in range(3))
+            disc = np.abs(pixels - complex(*rng.uniform(0, 256, 2))) < rng.uniform(2, 40)
+            photo = rng.integers(0, 256, (256, 256, 3), np.uint8)
+            options = {"disc": disc, "fovea": rng.uniform(0, 256, 2), "usable": usable, "photo": photo, "zones": True}
+            crae = measure(tree, arteries=arteries, veins=veins, **options).summary["crae_px"]
+            assert crae is None or 0 < crae < 30
+            measured += crae is not None
+    assert measured > 3
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,16 @@ import cv2
 import numpy as np
 
 from tfretina.errors import TfretinaError, UsageError
+from tfretina.imaging.scale import check_scale
 from tfretina.morphometry import trunks
+from tfretina.morphometry.band import find_band
+from tfretina.morphometry.calibres import find_calibres
 from tfretina.morphometry.columns import CLASSES, EQUIVALENTS, ZONE_FIGURES, ZONES, columns_for, in_units
 from tfretina.morphometry.disc import Disc, find_disc
 from tfretina.morphometry.field import Field
 from tfretina.morphometry.masks import as_mask
-from tfretina.morphometry.measurements import Measurements, as_row, scales_of, summarise
+from tfretina.morphometry.measurements import Measurements, as_row, scales_of, summarise_part
+from tfretina.morphometry.parts import find_parts
 from tfretina.morphometry.tree import VesselTree, trace
 
 LEAST_RING_SHARE = 0.5
@@ -20,7 +24,7 @@ WHOLE_RING_SHARE = 0.95
 
 
 def measure(
-    mask: np.ndarray,
+    mask: np.ndarray | VesselTree,
     fov: np.ndarray | None = None,
     microns_per_pixel: float | None = None,
     *,
@@ -28,6 +32,8 @@ def measure(
     veins: np.ndarray | None = None,
     disc: np.ndarray | None = None,
     fovea: Sequence[float] | np.ndarray | None = None,
+    usable: np.ndarray | None = None,
+    photo: np.ndarray | None = None,
     zones: bool = False,
 ) -> Measurements:
     """Measure a mask of vessels. Each further argument adds the columns that need it.
@@ -35,11 +41,13 @@ def measure(
     >>> measure(arteries | veins, fov, arteries=arteries, veins=veins, disc=disc).summary["avr"]
 
     Args:
-        mask, fov: as `trace` takes them. All masks have one size.
+        mask, fov: as `trace` takes them, or else the tree that it gave, with no `fov`. All masks have one size.
         microns_per_pixel: fills the columns in microns, unless no eye can have that scale.
         arteries, veins: masks, which may share the pixels of crossings.
         disc: a mask of the optic disc.
         fovea: (x, y) in pixels.
+        usable: a mask of the part of the field to measure in. Relative sizes still refer to the whole field.
+        photo: uint8 (H, W, 3) RGB. CRAE and CRVE then take their widths from it, and follow its focus less.
         zones: add figures for the standard zones round the disc and the fovea.
 
     Raises:
@@ -49,34 +57,49 @@ def measure(
         raise UsageError("Give both the arteries and the veins, or neither.")
     if zones and disc is None:
         raise UsageError("The zones are measured in disc diameters, so they need a disc.")
-    tree = trace(mask, fov)
+    if isinstance(mask, VesselTree) and fov is not None:
+        raise UsageError("A tree keeps the field of view that it was traced in. Leave `fov` out.")
+    check_scale(microns_per_pixel)
+    tree = mask if isinstance(mask, VesselTree) else trace(mask, fov)
     shape = tree.mask.shape
+    usable = None if usable is None else as_mask(usable, "usable part", shape)
     given = zip(CLASSES, (arteries, veins), strict=True)
-    classes = {name: as_mask(each, f"{name} mask", shape) & tree.mask for name, each in given if each is not None}
+    classes = {name: as_mask(each, f"{name} mask", shape) for name, each in given if each is not None}
     disc_mask = None if disc is None else as_mask(disc, "disc mask", shape)
+    photo = None if photo is None else _as_photo(photo, shape)
     macula = None if fovea is None else _as_point(fovea)
     circle, doubt = find_disc(disc_mask, tree.fov) if disc_mask is not None and tree.fov else (None, "")
 
-    whole = summarise(tree, microns_per_pixel=microns_per_pixel, disc=circle)
-    figures, warnings = dict(whole.summary), [whole.warning, doubt]
-    for name, vessels in classes.items():
-        figures |= _prefixed(name, summarise(tree, vessels, None, microns_per_pixel, circle).summary)
+    by_prefix = {"": None} | {f"{name}_": vessels for name, vessels in classes.items()}
+    parts = dict(zip(by_prefix, find_parts(tree, by_prefix.values(), usable), strict=True))
+    results = {prefix: summarise_part(tree, part, microns_per_pixel, circle) for prefix, part in parts.items()}
+    figures = {prefix + name: value for prefix, each in results.items() for name, value in each.summary.items()}
+    warnings = [results[""].warning, doubt]
     if circle and tree.fov:
         scales = scales_of(tree.fov, microns_per_pixel, circle)[0]
         figures |= {"disc_x_px": circle.centre.real, "disc_y_px": circle.centre.imag}
         figures["disc_diameter_px"] = circle.diameter
         if macula is not None:
             figures |= in_units({"disc_fovea_distance": abs(macula - circle.centre)}, scales)
-            figures |= _arcades(tree, classes, circle, macula)
+            for prefix, part in parts.items():
+                if part.lines:
+                    figures[f"{prefix}arcade_angle_deg"] = trunks.arcade_angle(part.lines, circle, macula)
         if classes:
-            figures |= _equivalents(tree.fov, classes, circle, macula, scales, warnings)
-        for zone, region in _zones(shape, circle, macula) if zones else ():
+            lines, radii = parts[""].lines, np.multiply(trunks.RING, circle.diameter / 2)
+            if ring := lines and find_band(lines, circle.centre, *radii):
+                crossings = ring.directions, find_calibres(ring, tree.mask, classes.values(), photo)
+            else:
+                crossings = np.zeros((1, 0)), np.zeros((len(classes), 0))
+            share, side = trunks.ring_share(tree.fov, circle, usable), _temporal_side(tree.fov, usable, circle, macula)
+            equivalents, doubts = _equivalents(*crossings, share, side, scales)
+            figures, warnings = figures | equivalents, warnings + doubts
+        for zone, region in _zones(shape, usable, circle, macula) if zones else ():
             figures[f"{zone}_usable_share"] = min(1, tree.fov.area(region) / _area_of(zone, circle))
-            for name, vessels in {"": None, **{f"_{name}": each for name, each in classes.items()}}.items():
-                summary = summarise(tree, vessels, region, disc=circle).summary
-                figures |= _prefixed(zone + name, {column: summary[column] for column in ZONE_FIGURES})
+            for prefix, part in zip(by_prefix, find_parts(tree, by_prefix.values(), region), strict=True):
+                summary = summarise_part(tree, part, None, circle).summary
+                figures |= {f"{zone}_{prefix}{column}": summary[column] for column in ZONE_FIGURES}
     columns = columns_for(classes=bool(classes), disc=disc is not None, zones=zones)
-    return replace(whole, summary=as_row(columns, figures), warning="; ".join(filter(None, warnings)))
+    return replace(results[""], summary=as_row(columns, figures), warning="; ".join(filter(None, warnings)))
 
 
 def _as_point(point: Sequence[float] | np.ndarray) -> complex:
@@ -86,43 +109,44 @@ def _as_point(point: Sequence[float] | np.ndarray) -> complex:
     return complex(*values)
 
 
-def _prefixed(prefix: str, figures: dict) -> dict:
-    return {f"{prefix}_{column}": value for column, value in figures.items()}
+def _as_photo(photo: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    photo = np.ascontiguousarray(photo)
+    if photo.shape != (*shape, 3) or photo.dtype != np.uint8:
+        raise TfretinaError(f"The photo must be uint8 RGB shaped {(*shape, 3)}, not {photo.dtype} {photo.shape}.")
+    return photo
 
 
-def _arcades(tree: VesselTree, classes: dict[str, np.ndarray], disc: Disc, fovea: complex) -> dict:
-    if tree.lines is None or abs(fovea - disc.centre) < disc.diameter:
-        return {}
-    parts = {"": tree.lines, **{f"{name}_": tree.lines.part(vessels, None) for name, vessels in classes.items()}}
-    return {f"{name}arcade_angle_deg": trunks.arcade_angle(part, disc, fovea) for name, part in parts.items() if part}
+def _temporal_side(fov: Field, usable: np.ndarray | None, disc: Disc, fovea: complex | None) -> complex | None:
+    """Its direction from the disc, if that is known and its half of the ring is usable."""
+    # A disc whose ring leaves the field is taken to lie beside a centred macula.
+    axis = (fov.centre if fovea is None else fovea) - disc.centre
+    if abs(axis) <= disc.diameter or (fovea is None and trunks.ring_share(fov, disc, None) >= WHOLE_RING_SHARE):
+        return None
+    return axis / abs(axis) if trunks.ring_share(fov, disc, usable, axis / abs(axis)) > 0.9 else None
 
 
 def _equivalents(
-    fov: Field, classes: dict[str, np.ndarray], disc: Disc, fovea: complex | None, scales: dict, warnings: list[str]
-) -> dict:
-    """CRAE, CRVE and AVR, on the whole ring and on its temporal half. Appends to `warnings`."""
-    share = trunks.ring_share(fov, disc)
-    if share < WHOLE_RING_SHARE:
-        warnings.append(f"only {share:.0%} of the ring round the disc is in view")
-    # A disc whose ring leaves the field is taken to lie beside a centred macula.
-    axis = (fov.centre if fovea is None else fovea) - disc.centre
-    knows_side = abs(axis) > disc.diameter and (fovea is not None or share < WHOLE_RING_SHARE)
-    temporal = axis / abs(axis) if knows_side and trunks.ring_share(fov, disc, axis / abs(axis)) > 0.9 else None
+    directions: np.ndarray, calibres: np.ndarray, share: float, temporal: complex | None, scales: dict
+) -> tuple[dict, list[str]]:
+    """CRAE, CRVE and AVR, on the whole ring and on its temporal half, and the warnings."""
+    warnings = [f"only {share:.0%} of the ring round the disc is usable"] * (share < WHOLE_RING_SHARE)
     figures: dict = {"ring_usable_share": share}
     sizes = dict.fromkeys((name + form for name in EQUIVALENTS.values() for form in ("", "_temporal")), np.nan)
-    for name, vessels in classes.items():
-        circles, column = trunks.ring_crossings(vessels, disc), EQUIVALENTS[name]
-        value, found = trunks.equivalent(circles, trunks.BRANCHING[name], most=6, fewest=3)
+    for (name, column), widths in zip(EQUIVALENTS.items(), calibres, strict=True):
+        value, found = trunks.equivalent(widths * (directions != 0), trunks.BRANCHING[name], most=6, fewest=3)
         sizes[column], figures[f"ring_{name}_count"] = value if share >= LEAST_RING_SHARE else np.nan, found
         if found < 6:
             warnings.append(f"{column.upper()} needs six vessels, and {found} were found")
         if temporal:
-            sizes[f"{column}_temporal"] = trunks.equivalent(circles, trunks.BRANCHING[name], 2, 2, temporal)[0]
+            in_half = widths * ((directions / temporal).real > 0)
+            sizes[f"{column}_temporal"] = trunks.equivalent(in_half, trunks.BRANCHING[name], most=2, fewest=2)[0]
     ratios = {f"avr{form}": sizes[f"crae{form}"] / sizes[f"crve{form}"] for form in ("", "_temporal")}
-    return figures | ratios | in_units(sizes, scales)
+    return figures | ratios | in_units(sizes, scales), warnings
 
 
-def _zones(shape: tuple[int, ...], disc: Disc, fovea: complex | None) -> list[tuple[str, np.ndarray]]:
+def _zones(
+    shape: tuple[int, ...], usable: np.ndarray | None, disc: Disc, fovea: complex | None
+) -> list[tuple[str, np.ndarray]]:
     regions = []
     for name, zone in ZONES.items():
         if (centre := fovea if zone.is_round_fovea else disc.centre) is not None:
@@ -130,7 +154,7 @@ def _zones(shape: tuple[int, ...], disc: Disc, fovea: complex | None) -> list[tu
             at = round(centre.real * 2**bits), round(centre.imag * 2**bits)
             for radius, value in ((zone.outer, 1), (zone.inner, 0))[: 1 + bool(zone.inner)]:
                 cv2.circle(region, at, round((radius * disc.diameter / 2 - 0.5) * 2**bits), value, -1, shift=bits)
-            regions.append((name, region.view(bool)))
+            regions.append((name, region.view(bool) if usable is None else region.view(bool) & usable))
     return regions
 
 

@@ -63,20 +63,22 @@ def trace(mask: np.ndarray, fov: np.ndarray | None = None) -> VesselTree:
     >>> trace(mask, fov).segments[0].points
     """
     vessels = as_mask(mask, "mask")
-    if fov is not None:
+    if fov is None:
+        vessels = vessels.copy()
+    else:
         fov = as_mask(fov, "field of view", vessels.shape)
         if not fov.any():
             raise TfretinaError("The field of view is empty: it must be white inside and black outside.")
-        vessels &= fov
+        vessels = vessels & fov
     if not vessels.any():
         return VesselTree(vessels, "the mask shows no vessels")
-    pose = Pose.of(vessels)
-    extent = Field.estimated(pose, *vessels.shape) if fov is None else Field.given(fov)
+    extent = Field.estimated(vessels) if fov is None else Field.given(fov)
     if extent.diameter < _MIN_DIAMETER:
         return VesselTree(vessels, "the mask shows too little to measure")
     if np.count_nonzero(vessels) / extent.area() > _MAX_DENSITY:
         return VesselTree(vessels, "the mask is mostly solid: vessels must be white on black", extent)
 
+    pose = Pose.of(vessels)
     close_gaps(pose.image)
     image = pose.image * np.uint8(255)
     thin(pose.image)
@@ -84,7 +86,7 @@ def trace(mask: np.ndarray, fov: np.ndarray | None = None) -> VesselTree:
     if graph is None:
         return VesselTree(vessels, "the mask shows specks, blots or a mesh, not vessels", extent)
     centrelines = find_centrelines(graph, image)
-    profiles = find_profiles(centrelines)
+    profiles = find_profiles(centrelines, extent.diameter)
     tips = profiles.points[profiles.runs.ends]
     lines = Lines(pose, profiles, graph.pixels, graph.runs, graph.ends, tips, centrelines.headings, graph.arms == 1)
     return VesselTree(vessels, "", extent, lines)
