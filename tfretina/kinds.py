@@ -58,23 +58,23 @@ KINDS = {
         Kind("vessels", "map", "blood vessels"),
         Kind("av", "map", "arteries and veins; a crossing is both", channels=("artery", "vein"), within="vessels"),
         Kind("retina", "map", "the part of the picture that shows the retina", derive=lambda example: example.fov),
-        Kind("usable", "map", "the part in which vessels could be seen"),
-        Kind("disc", "map", "the optic disc", loss_weight=6),
-        Kind("disc_centre", "point", "the centre of the disc", column="disc", loss_weight=20, derive=_centre_of_disc),
+        Kind("usable", "map", "the part in which vessels could be seen", loss_weight=2),
+        Kind("disc", "map", "the optic disc", loss_weight=10),
+        Kind("disc_centre", "point", "the centre of the disc", column="disc", loss_weight=10, derive=_centre_of_disc),
         Kind("fovea", "point", "the centre of the macula", loss_weight=20),
         Kind(
             "faults",
             "score",
             "what spoils the photo",
             channels=("blur", "haze", "darkness", "glare", "lid"),
-            loss_weight=0.5,
+            loss_weight=1.5,
         ),
         Kind(
             "content",
             "score",
             "what the picture is, if not one plain photo of a fundus",
             channels=("other", "bright_vessels", "swapped", "several"),
-            loss_weight=0.5,
+            loss_weight=1.5,
         ),
     )
 }

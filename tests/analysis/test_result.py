@@ -20,8 +20,9 @@ def test_one_result_holds_the_whole_analysis(segmenter):
     assert result.mask.any()
     assert not {"view", "probability", "measurements"} & vars(result).keys()
     assert (result.refusal, result.warnings, result.laterality, result.microns_per_pixel) == (None, [], "L", 25)
-    assert result.quality["sharpness"] > 0.5
-    assert result.measurements == measure(result.mask, result.fov, 25)
+    assert result.photo_figures["sharpness"] > 0.5
+    parts = {name: getattr(result, name) for name in ("arteries", "veins", "disc", "fovea", "usable")}
+    assert result.measurements == measure(result.mask, result.fov, 25, photo=fundus(), **parts)
 
 
 def test_a_field_may_be_a_mask_and_must_fit(segmenter):

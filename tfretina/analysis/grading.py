@@ -58,7 +58,7 @@ class Grade:
     def of(cls, outputs: PhotoOutputs, field: FieldOfView) -> "Grade":
         overview = outputs.prediction("usable")
         frame = Frame(field, overview.frame.shape)
-        inside, usable = frame.field_mask(), overview.frame.without_margin(overview.working["usable"])[..., 0]
+        inside, usable = frame.field_mask(), overview.in_box("usable")[..., 0]
         # Smoothed, and carried out to the rim, at which the network's map fades.
         weight = cv2.GaussianBlur(inside.astype(np.float32), (0, 0), SMOOTHING) / 255
         usable = cv2.GaussianBlur(cv2.copyTo(usable, inside), (0, 0), SMOOTHING) / (weight + 1e-6)
@@ -89,5 +89,5 @@ def _density(outputs: PhotoOutputs) -> float:
     vessels = outputs.prediction("vessels")
     left, top, right, bottom = vessels.frame.field.box
     filled = cv2.contourArea(vessels.frame.field.outline) / ((right - left) * (bottom - top))
-    found = vessels.frame.without_margin(vessels.working["vessels"])[::2, ::2] >= outputs.threshold("vessels")
+    found = vessels.in_box("vessels")[::2, ::2] >= outputs.threshold("vessels")
     return np.count_nonzero(found) / found.size / max(filled, 1e-3)

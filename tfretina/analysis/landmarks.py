@@ -42,7 +42,7 @@ def look_at_disc(outputs: PhotoOutputs, field: FieldOfView) -> DiscPatch | None:
     far, threshold, centre = outputs.prediction("disc"), outputs.threshold("disc"), outputs["disc_centre"]
     if centre is None:
         return None
-    outline = _outline_nearest(far.frame.point_to_frame(centre), far.frame.without_margin(far.working["disc"]) >= 0.25)
+    outline = _outline_nearest(far.frame.point_to_frame(centre), far.in_box("disc") >= 0.25)
     if outline is None:
         return None
     outline = far.frame.point_to_photo(outline)
@@ -50,7 +50,7 @@ def look_at_disc(outputs: PhotoOutputs, field: FieldOfView) -> DiscPatch | None:
     corner = np.clip((outline.min(axis=0) + outline.max(axis=0) - sides) / 2, 0, field.shape[::-1] - sides)
     close = outputs.within(FieldOfView.rectangle((*corner, *corner + sides), field.shape)).prediction("disc")
     seen = field.mask[close.frame.window]
-    found = (resize(close.frame.without_margin(close.working["disc"]), seen.shape) >= threshold) & seen
+    found = (resize(close.in_box("disc"), seen.shape) >= threshold) & seen
     outline = _outline_nearest(centre - close.frame.field.box[:2], found)
     if outline is None:
         return None

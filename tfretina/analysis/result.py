@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+import cv2
 import numpy as np
 
 from tfretina.analysis.grading import Grade, why_not_fundus
@@ -17,7 +18,7 @@ from tfretina.imaging.scale import choose_scale
 from tfretina.inference.network import PhotoOutputs, Prediction
 
 if TYPE_CHECKING:
-    from tfretina.morphometry import Measurements
+    from tfretina.morphometry import Measurements, VesselTree
     from tfretina.morphometry.disc import Disc
 
 SMALLEST_SIDE = 48
@@ -72,8 +73,12 @@ class Segmentation:
 
     @lazy
     def arteries(self) -> np.ndarray:
-        """bool (H, W): the part of the mask that is artery."""
-        return self.mask & (self._of_field["av"].argmax(axis=2) == 0)
+        """bool (H, W): the part of the mask that is artery. A vessel keeps one class along its length."""
+        from tfretina.morphometry import vote
+
+        classes = self._of_field.prediction("av")
+        artery, vein = cv2.split(classes.working["av"] + 1e-6)
+        return vote(self._tree, classes.frame.to_photo(artery / (artery + vein)))
 
     @lazy
     def veins(self) -> np.ndarray:
@@ -180,19 +185,21 @@ class Segmentation:
 
     def measure(self, zones: bool = False) -> "Measurements":
         """As `measurements`. `zones` adds the figures of the zones round the disc and the fovea."""
-        from tfretina.morphometry import Measurements, measure  # masks alone start up without it
+        from tfretina.morphometry import Measurements, measure
         from tfretina.morphometry.columns import columns_for
 
         if self._fault or (self._screen and not self.gradable):
             return Measurements(dict.fromkeys(columns_for(classes=True, disc=True, zones=zones)))
         return measure(
-            self.mask,
-            self.fov,
+            self._tree,
+            None,
             self.microns_per_pixel,
             arteries=self.arteries,
             veins=self.veins,
             disc=self.disc,
             fovea=self.fovea,
+            usable=self.usable if self.gradable else None,  # or else figures were asked for, whatever the verdict
+            photo=self.photo.rgb,
             zones=zones,
         )
 
@@ -200,6 +207,12 @@ class Segmentation:
     def view(self) -> View:
         """The field of view at the one small size at which photos are judged."""
         return View.of(self.photo.rgb, self.field)
+
+    @lazy
+    def _tree(self) -> "VesselTree":
+        from tfretina.morphometry import trace  # masks alone start up without it
+
+        return trace(self.mask, self.fov)
 
     @lazy
     def _grade(self) -> Grade:

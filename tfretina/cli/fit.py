@@ -18,7 +18,7 @@ DEMO_MINUTES = 1.5
 )
 @click.option("--dataset", "datasets", multiple=True, metavar="D", help="A TFDS name or a folder; repeat to mix.")
 @click.option(
-    "--recipe", default="default", show_default=True, help="default, paper, bundled, transfer or a TOML file."
+    "--recipe", default="default", show_default=True, help="default, paper, bundled, another preset or a TOML file."
 )
 @click.option("--minutes", type=float, help="Fit the whole schedule into this time.")
 @click.option("--steps", type=click.IntRange(min=1), help="Fit the whole schedule into this many steps.")

@@ -60,7 +60,7 @@ def measure(masks: tuple[Path, ...], out: Path, segments: Path | None, fov: Path
     from tfretina.cohort.folder import masks_in
     from tfretina.morphometry.mask_files import MaskFiles
 
-    files = MaskFiles.find(list(map(masks_in, masks)), fov, **options)
+    files = MaskFiles.find([masks_in(path, "av" if options["av"] else "mask") for path in masks], fov, **options)
     problems: Counter[str] = Counter()
     with tqdm(total=len(files.paths), unit="mask", disable=None, leave=False) as bar:
 

@@ -26,9 +26,9 @@ def file_of(name: str, kind: str) -> str:
     return f"{folder}/{name}{suffix}"
 
 
-def masks_in(path: Path) -> Path:
-    """The masks of an output folder. Any other path stands for itself."""
-    masks = path / FILE_KINDS["mask"][0]
+def masks_in(path: Path, kind: str = "mask") -> Path:
+    """An output folder's pictures of this kind. Any other path stands for itself."""
+    masks = path / FILE_KINDS[kind][0]
     return masks if masks.is_dir() and is_own_output(masks) else path
 
 

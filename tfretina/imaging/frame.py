@@ -61,7 +61,10 @@ class Frame:
 
     def to_working(self, rgb: np.ndarray) -> np.ndarray:
         """A uint8 photo as the network sees it: cropped, resized, and black outside the field."""
-        resized = resize(rgb[self.window], self.shape)
+        return self.box_to_working(rgb[self.window])
+
+    def box_to_working(self, box: np.ndarray) -> np.ndarray:
+        resized = resize(box, self.shape)
         inside = resized if self.keeps_surround else cv2.copyTo(resized, self.field_mask())
         return cv2.copyMakeBorder(inside, self.margin, self.margin, self.margin, self.margin, cv2.BORDER_CONSTANT)
 

@@ -19,8 +19,8 @@ def frame_for(view: str, field: FieldOfView, min_size: int, max_size: int) -> Fr
 
 
 def network_input(frame: Frame, rgb: np.ndarray, maps: Iterable[np.ndarray]) -> np.ndarray:
-    """uint8 (H, W, C), from a photo and from probabilities at its size."""
-    planes = [frame.to_working(cv2.convertScaleAbs(values, alpha=255)) for values in maps]
+    """uint8 (H, W, C), from a photo and from probabilities that cover the field's box, at any size."""
+    planes = [frame.box_to_working(cv2.convertScaleAbs(values, alpha=255)) for values in maps]
     return np.dstack([frame.to_working(rgb), *planes]) if planes else frame.to_working(rgb)
 
 
@@ -33,6 +33,10 @@ class Prediction:
     spread: Outputs | None = None
     """The highest minus the lowest of the four flips."""
 
+    def in_box(self, name: str) -> np.ndarray:
+        """A map over the field's box, at the working scale."""
+        return self.frame.without_margin(self.working[name])
+
     def in_photo(self, output: Output) -> np.ndarray | None:
         """In the form of a label of that kind. A point that is out of view is None."""
         values = self.working[output.name]
@@ -40,7 +44,7 @@ class Prediction:
             return values
         if output.kind == "map":
             return self.frame.to_photo(values)
-        peak = peak_of(self.frame.without_margin(values)[..., 0], output.threshold)
+        peak = peak_of(self.in_box(output.name)[..., 0], output.threshold)
         return None if peak is None else self.frame.point_to_photo(peak)
 
 
@@ -89,7 +93,10 @@ class PhotoOutputs(Mapping[str, Any]):
     def input_of(self, card: ModelCard) -> tuple[Frame, np.ndarray]:
         """What the card's network is given for this photo."""
         frame = frame_for(card.view, self._field, card.min_size, card.max_size)
-        return frame, network_input(frame, self._rgb, (self[name] for name in card.inputs))
+        return frame, network_input(frame, self._rgb, self.maps_in_box(card.inputs))
+
+    def maps_in_box(self, names: Iterable[str]) -> list[np.ndarray]:
+        return [self.prediction(name).in_box(name) for name in names]
 
     def prediction(self, name: str) -> Prediction:
         if name not in self._predictions:

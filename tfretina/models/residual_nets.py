@@ -92,10 +92,14 @@ def overview(
     # The plain colours show surrounds and glare, and the darkness shows faint vessels.
     x = layers.Concatenate()([Standardize([0] * 3, [6 / 255] * 3)(photo), RelativeDarkness()(photo)[0]])
     levels = _encoder(x, widths, encoder_depths)
+    # Blur and shake show only in how much detail of each size the whole picture has.
+    means = layers.Concatenate()([layers.GlobalAveragePooling2D(keepdims=True)(level) for level in levels[1:]])
+    context = layers.Conv2D(widths[-1], 1, activation="relu")(means)
+    levels[-1] = levels[-1] + layers.Conv2D(widths[-1], 1, kernel_initializer="zeros")(context)
     x, heads = _decoder(levels[1:], decoder_depths), {}
     for name in outputs:
         if KINDS[name].form == "score":
-            logits = layers.Dense(KINDS[name].channel_count)(layers.GlobalAveragePooling2D()(levels[-1]))
+            logits = layers.Flatten()(_head(context, KINDS[name].channel_count, prior=-2.5))
         else:
             logits = ResizeLike()(
                 _head(x, KINDS[name].channel_count, prior=0.0 if name in ("retina", "usable") else -4.0), photo

@@ -77,7 +77,7 @@ class Corpus:
         self.learnt = [name for name in names if name in labelled]
         # Generated photos are a supplement: beside real ones they get a small share, and choose nothing.
         generated = np.array([dataset.name.partition("/")[0] == "synthetic" for dataset in datasets])
-        weights = np.array([len(photos) for photos in kept]) ** float(recipe.size_weight)
+        weights = np.array([recipe.shares.get(dataset.name, 1) for dataset in datasets])
         self.shares = weights / weights.sum()
         if generated.any() and not generated.all():
             share = recipe.synthetic_share
@@ -99,8 +99,8 @@ class Corpus:
                 self.unlabelled.append(f"{dataset.name} {example.id}")
                 continue
             marks_something |= any(KINDS[name].form != "map" or (x > 0).any() for name, x in labels.items())
-            outputs = PhotoOutputs(self._others, example.image, field)
-            source = store(example, labels, field, [outputs[x] for x in self.recipe.inputs], self.recipe, self.arrays)
+            inputs = PhotoOutputs(self._others, example.image, field).maps_in_box(self.recipe.inputs)
+            source = store(example, labels, field, inputs, self.recipe, self.arrays)
             fingerprint = example.fingerprint
             person = example.subject if example.subject and not by_photo else fingerprint
             photos.append(_Photo(index, example.id, fingerprint, person, source))

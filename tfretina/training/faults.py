@@ -35,22 +35,22 @@ class Spoiler:
     def spoil(self) -> None:
         faults = [self._haze, self._glare, self._shadow, self._dimness, self._lid, self._lashes, self._blur]
         count = self.rng.choice(4, p=(0.4, 0.4, 0.15, 0.05))
-        for fault in np.sort(self.rng.choice(7, count, replace=False, p=(0.17, 0.12, 0.14, 0.08, 0.11, 0.08, 0.3))):
+        for fault in np.sort(self.rng.choice(7, count, replace=False, p=(0.16, 0.1, 0.13, 0.06, 0.1, 0.07, 0.38))):
             faults[fault]()
 
     def _add(self, cause: str, harm: np.ndarray | float) -> None:
         self.harm[cause] = self.harm.get(cause, np.zeros((COARSE, COARSE), np.float32)) + np.float32(harm)
 
     def _blur(self) -> None:
-        rng, harm = self.rng, 0.1 * 70 ** self.rng.random()
+        rng, harm = self.rng, 0.15 * 40 ** self.rng.random()
         deviation = LIMITING_BLUR * harm**0.5 * self.diameter
-        if rng.random() < 0.6:
+        if rng.random() < 0.45:
             self.photo = cv2.GaussianBlur(self.photo, (0, 0), deviation[0], sigmaY=deviation[1])
         else:  # shake or a lens's circle, drawn large and shrunk
             reach = 2.25 * deviation
             half = int(reach.max()) + 1
             kernel, middle = np.zeros((8 * half + 4,) * 2, np.float32), np.full(2, 4 * half + 1.5)
-            if rng.random() < 0.65:
+            if rng.random() < 0.75:
                 angle = rng.choice((0, np.pi / 2, rng.uniform(0, np.pi), rng.uniform(0, np.pi)))
                 end = 4 * reach * (np.cos(angle), np.sin(angle))
                 cv2.polylines(kernel, [np.rint([middle - end, middle + end]).astype(np.int32)], False, 1)

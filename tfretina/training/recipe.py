@@ -54,7 +54,7 @@ class Recipe:
     threshold: str = _one_of("dice", "otsu")
     tile_stride: int = _between(0, 1024, default=0)
     synthetic_share: float = _between(0.001, 1, default=0.05)
-    size_weight: float = _between(0, 1, default=0)
+    shares: dict[str, float] = field(default_factory=dict)
     terms: dict[str, str] = field(default_factory=dict)
     network_options: dict[str, Any] = field(default_factory=dict)
 
@@ -75,10 +75,13 @@ class Recipe:
             raise UsageError("tile_stride needs a patch_size that is at least as large, and a multiple of 32.")
         if self.view == "picture" and not self.min_size == self.patch_size == self.max_size:
             raise UsageError("A whole picture has one size: min_size, max_size and patch_size must be equal.")
-        if self.augmentation == "scenes" and (self.view != "picture" or self.inputs):
-            raise UsageError('The augmentation "scenes" needs view = "picture", and no inputs.')
+        if (self.augmentation == "scenes" and self.view != "picture") or (self.view == "picture" and self.inputs):
+            raise UsageError('The augmentation "scenes" needs view = "picture", and that view takes no inputs.')
         if not isinstance(self.terms, dict) or not all(isinstance(text, str) for text in self.terms.values()):
             raise UsageError('terms must be a table of texts by dataset, such as {idrid = "CC BY 4.0"}.')
+        shares = self.shares.values() if isinstance(self.shares, dict) else [None]
+        if not all(isinstance(share, int | float) and 0 < share < 1e6 for share in shares):
+            raise UsageError("shares must be a table of positive numbers by dataset, such as {idrid = 4}.")
         if not isinstance(self.inputs, list):
             raise UsageError('inputs must be a list of maps, such as ["vessels"].')
         if self.patch_size % 2:

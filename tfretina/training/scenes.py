@@ -45,7 +45,7 @@ def stage(
 ) -> np.ndarray:
     """`field` is the photo's field of view from 0 to 255, with this centre and this diameter across and down."""
     size = len(photo)
-    content = rng.choice([*KINDS["content"].channels, "fundus"], p=(0.13, 0.025, 0.025, 0.03, 0.79))
+    content = rng.choice([*KINDS["content"].channels, "fundus"], p=(0.1, 0.035, 0.02, 0.025, 0.82))
     _set_score(targets, "content", [content == channel for channel in KINDS["content"].channels])
     if content == "other":
         _clear_outside(targets, np.zeros_like(field), known=True)
