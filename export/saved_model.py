@@ -7,8 +7,9 @@ from pathlib import Path
 import keras
 import tensorflow as tf
 
-from tfretina.analysis.grading import LEAST_DENSITY, LEAST_USABLE_SHARE
+from tfretina.analysis.grading import LEAST_DENSITY, LEAST_USABLE_SHARE, SURE_LANDMARK, SURE_RETINA
 from tfretina.analysis.locating import SMALLEST_SHARE
+from tfretina.analysis.quality import GREY_SPREAD
 from tfretina.imaging.frame import MARGIN, RIM_PIXELS, SIDE_MULTIPLE
 from tfretina.inference.bundle import CARD_FILE
 from tfretina.inference.card import MAIN, ModelCard, Output
@@ -85,15 +86,23 @@ class _Photo:
 
     def everything(self) -> Tensors:
         results = {tensor_name(output): self.output(name) for name, (_, output) in self.sources.items()}
-        if self.picture and {"vessels", "usable", "content"} <= self.sources.keys():
+        if self.picture and {"vessels", "usable", "content", "disc_centre", "fovea"} <= self.sources.keys():
             # Only the whole picture shows several fields.
             results["content"] = tf.concat([results["content"][:-1], self.picture.output("content")[-1:]], 0)
             usable, area = results["usable"], tf.reduce_sum(self.inside)
             share, density = (tf.reduce_sum(tf.round(each)) / area for each in (usable, results["probability"]))
-            is_fundus = tf.reduce_max(results["content"]) < 0.5
+            is_fundus = (tf.reduce_max(results["content"]) < 0.5) & self._shows_fundus()
             gradable = is_fundus & (share >= LEAST_USABLE_SHARE) & (density >= LEAST_DENSITY)
             return {"gradable": gradable, "usable_share": share, "quality": tf.reduce_sum(usable) / area} | results
         return results
+
+    def _shows_fundus(self) -> tf.Tensor:
+        """The rule of `analysis.grading.why_not_fundus`, which also trusts a camera's rim."""
+        peak = tf.reduce_max([self._in_frame("disc_centre"), self._in_frame("fovea")])
+        colour = tf.reduce_mean(tf.cast(self.photo, tf.float32), (0, 1))
+        is_grey = tf.reduce_max(colour) - tf.reduce_min(colour) < GREY_SPREAD
+        retina = tf.reduce_sum(self.output("retina")) / tf.reduce_sum(self.inside)
+        return (peak >= SURE_LANDMARK) | ((retina >= SURE_RETINA) & ~is_grey)
 
     def output(self, name: str) -> tf.Tensor:
         """A map at the photo's size, a point as (x, y) or NaN, or a score."""

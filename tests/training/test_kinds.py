@@ -70,7 +70,7 @@ def test_the_result_names_the_masks_pixels_and_never_changes_it(model, tiny_run)
     result, plain = Segmenter.load(model).segment(photo), Segmenter.load(tiny_run).segment(photo)
     np.testing.assert_array_equal(result.arteries ^ result.veins, plain.mask)
     assert result.disc.shape == result.mask.shape
-    assert (plain.arteries, plain.veins, plain.disc, plain.fovea) == (None,) * 4
+    assert list(plain.outputs) == ["vessels"]
 
 
 def test_predict_measures_arteries_and_veins_with_such_a_model(model, tmp_path):
@@ -90,7 +90,7 @@ def test_an_export_holds_every_network(model, tmp_path):
     exported, run = (Segmenter.load(each).segment(photo) for each in (tmp_path, model))
     for name in ("vessels", "disc", "av"):
         np.testing.assert_allclose(exported.outputs[name], run.outputs[name], atol=1e-5)
-    assert Segmenter.load(tmp_path / "model.tflite").segment(photo).disc is None
+    assert "disc" not in Segmenter.load(tmp_path / "model.tflite").segment(photo).outputs
     assert {"input.png", "input_vessels.png", "output.f32"} == {
         file.name for file in (tmp_path / "golden/av").iterdir()
     }

@@ -15,7 +15,9 @@ LEAST_DENSITY = 0.01
 """Of vessels in the field. Under it there is nothing to measure, however clear the picture."""
 SMOOTHING = 3
 """In the overview network's pixels. Specks and slivers would cut vessels into pieces."""
+SURE_RETINA, SURE_LANDMARK = 0.97, 0.5
 NO_TREE = "no vessel tree is visible"
+NO_LANDMARK = "it shows no round field, disc or macula"
 
 _FAULTS = {
     "blur": ("out of focus or blurred", "Focus again, and hold the camera still."),
@@ -36,11 +38,27 @@ def _scores(prediction: Prediction, name: str) -> dict[str, float]:
     return dict(zip(KINDS[name].channels, prediction.working[name].tolist(), strict=True))
 
 
-def why_not_fundus(picture: PhotoOutputs, field: PhotoOutputs) -> str | None:
-    """Only the whole picture shows several fields, and only a close look shows what a small field holds."""
+def why_not_fundus(picture: PhotoOutputs, field: PhotoOutputs, usable_share: float, looks_like_one: bool) -> str | None:
+    """Only the whole picture shows several fields, and only a close look shows what a small field holds.
+
+    Args:
+        looks_like_one: whether anything but the network's scores speaks for a fundus.
+    """
     scores = _scores(field.prediction("content"), "content")
     scores["several"] = _scores(picture.prediction("content"), "content")["several"]
-    return next((cause for name, cause in _CONTENT.items() if scores[name] >= field.threshold("content")), None)
+    if usable_share < LEAST_USABLE_SHARE / 2:  # vessels that hardly show are neither bright nor dark
+        scores["bright_vessels"] = 0
+    causes = [cause for name, cause in _CONTENT.items() if scores[name] >= field.threshold("content")]
+    if causes or looks_like_one:
+        return next(iter(causes), None)
+    # The network has seen no real picture of anything else, so a disc or a macula must bear it out.
+    peak = max(field.prediction(name).working[name].max() for name in ("disc_centre", "fovea"))
+    return None if peak >= SURE_LANDMARK else NO_LANDMARK
+
+
+def is_all_retina(outputs: PhotoOutputs, field: FieldOfView) -> bool:
+    overview = outputs.prediction("retina")
+    return cv2.mean(overview.in_box("retina"), Frame(field, overview.frame.shape).field_mask())[0] >= SURE_RETINA
 
 
 @dataclass(frozen=True)

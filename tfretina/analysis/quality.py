@@ -10,6 +10,8 @@ from tfretina.imaging.frame import Frame
 from tfretina.tables import Column
 
 VIEW_SIZE = 512
+GREY_SPREAD = 8
+"""A picture is grey if its mean red, green and blue lie this close."""
 QUALITY_COLUMNS = {
     "sharpness": Column(
         "ratio", "Detail of 1 to 2 pixels over that of 2 to 4, in green, with the field at 512 pixels."
@@ -41,6 +43,10 @@ class View:
     @property
     def is_blank(self) -> bool:
         return bool(cv2.meanStdDev(self.rgb, mask=self.inside)[1].max() < 0.5)
+
+    @property
+    def is_grey(self) -> bool:
+        return bool(np.ptp(cv2.mean(self.rgb, self.inside)[:3]) < GREY_SPREAD)
 
     def mean(self, values: np.ndarray) -> float:
         return cv2.mean(values, self.inside)[0]

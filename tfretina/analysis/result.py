@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import cv2
 import numpy as np
 
-from tfretina.analysis.grading import Grade, why_not_fundus
+from tfretina.analysis.grading import NO_TREE, Grade, is_all_retina, why_not_fundus
 from tfretina.analysis.landmarks import DiscPatch, look_at_disc, side_of
 from tfretina.analysis.lazy import LazyMapping, lazy
 from tfretina.analysis.quality import View, measure_quality
@@ -170,7 +170,14 @@ class Segmentation:
     @lazy
     def warnings(self) -> list[str]:
         """What is wrong with the photo or its scale. What is wrong with the mask is in `measurements.warning`."""
+        figures, named = self.photo_figures, "; ".join(self._grade.faults)
+        plain = {
+            "dark": figures["exposure"] < 0.12 or figures["underexposed_share"] > 0.2,
+            "overexposed": figures["exposure"] > 0.85 or figures["overexposed_share"] > 0.15,
+            NO_TREE: figures["contrast"] < 0.002,
+        }
         faults = {
+            **{fault: found and fault not in named for fault, found in plain.items()},
             "disc not in view": self.disc_circle is None,
             "low resolution": self._found_field.diameter < LOWEST_RESOLUTION,
             "no round field of view, so relative sizes are to the picture": not self._found_field.has_rim,
@@ -232,7 +239,9 @@ class Segmentation:
 
     @lazy
     def _doubt(self) -> str | None:
-        return why_not_fundus(self._of_picture, self._of_field)
+        # In grey, handwriting passes for a crop of vessels.
+        is_likely = self._found_field.has_rim or (is_all_retina(self._of_field, self.field) and not self.view.is_grey)
+        return why_not_fundus(self._of_picture, self._of_field, self.usable_share, is_likely)
 
     @lazy
     def _scale(self) -> tuple[float | None, list[str]]:
