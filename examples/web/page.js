@@ -1,70 +1,89 @@
-const MOST_PIXELS = 4096 * 4096; // the largest canvas that iOS allows
-const VESSEL_COLOUR = [0, 255, 200, 255];
+// The page's states, and what its controls do. style.css shows the parts that belong to `data-state`.
 
-const element = (id) => document.getElementById(id);
-const [photo, vessels] = [element("photo"), element("vessels")];
+import { Analyser } from "./analyser.js";
+import { element } from "./elements.js";
+import { keepOffline } from "./offline.js";
+import { showResult } from "./result.js";
+import { offerToSave } from "./saving.js";
+import { Viewfinder } from "./viewfinder.js";
+import { verdictOf } from "./words.js";
 
-function show(state, message) {
-  document.body.dataset.state = state;
-  element("status").textContent = message;
+const INVITATION = "Take or choose a photo of the retina.";
+const CAMERA_ADVICE = {
+  NotAllowedError: "The camera is blocked. Allow it in this site's settings, or use “Take a photo”.",
+  NotFoundError: "This device has no camera. Choose a file.",
+  NotReadableError: "The camera stopped, or another app is using it. Close that app and try again.",
+};
+
+let analyser, viewfinder;
+
+function show(state, message, isGood = false) {
+  Object.assign(document.body.dataset, { state, good: isGood });
+  if (element("status").textContent !== message) element("status").textContent = message; // it is read aloud
   element("inputs").disabled = state === "busy" || state === "broken";
 }
 
-/** Awaits a step, and puts advice in the place of its error. */
-async function advising(step, advice) {
-  try {
-    return await step();
-  } catch (cause) {
-    throw new Error(advice, { cause });
-  }
+function explain(error, otherwise) {
+  if (error.name === "Refusal") return error.message;
+  console.error(error);
+  return otherwise;
 }
 
 async function load() {
-  const { loadSegmenter } = await advising(
-    () => import("./segmenter.js"),
-    "LiteRT.js is missing. Run `npm install` in this page's folder.",
-  );
-  return advising(
-    async () => loadSegmenter(await (await fetch("model.tflite")).arrayBuffer()),
-    "Cannot load model.tflite. Run `tfretina export -o .` in this page's folder.",
-  );
+  show("busy", "Loading the networks…");
+  analyser?.close(); // a worker remembers the scripts that it failed to load
+  analyser = new Analyser();
+  try {
+    const files = await analyser.ask("load");
+    show("ready", INVITATION);
+    keepOffline(files).then(() => (element("offline").hidden = false), console.warn);
+  } catch (error) {
+    show("broken", explain(error, "The download failed. Check the connection, and try again."));
+  }
 }
 
-async function draw(file) {
-  const bitmap = await advising(
-    () => createImageBitmap(file, { colorSpaceConversion: "none" }),
-    `This browser cannot read ${file.name}. Choose a JPEG or PNG photo.`,
-  );
-  const scale = Math.min(1, Math.sqrt(MOST_PIXELS / (bitmap.width * bitmap.height)));
-  photo.width = vessels.width = Math.floor(bitmap.width * scale);
-  photo.height = vessels.height = Math.floor(bitmap.height * scale);
-  photo.getContext("2d", { willReadFrequently: true }).drawImage(bitmap, 0, 0, photo.width, photo.height);
-  bitmap.close();
+async function analyse(file) {
+  show("busy", `Analysing ${file.name}…`);
+  try {
+    const result = await analyser.ask("segment", file);
+    showResult(file.name, result);
+    offerToSave(file, result);
+    show(result.refusal ? "refused" : "done", verdictOf(result), !result.refusal && !result.advice);
+  } catch (error) {
+    const reason = explain(error, "The device may be short of memory. Reload the page, or use a smaller photo.");
+    show("failed", `The page cannot read ${file.name}. ${reason}`);
+  }
 }
 
-async function analyse(file, segment) {
-  show("busy", "Finding the vessels…");
-  await draw(file);
-  await new Promise((resume) => requestAnimationFrame(() => setTimeout(resume))); // lets the message appear
-  const start = performance.now();
-  const { mask, density } = await segment(photo);
-  const seconds = (performance.now() - start) / 1000;
-  const overlay = new ImageData(photo.width, photo.height);
-  mask.forEach((isVessel, at) => isVessel && overlay.data.set(VESSEL_COLOUR, 4 * at));
-  vessels.getContext("2d").putImageData(overlay, 0, 0);
-  const doubt = density < 0.02 ? " That is very little: is this a sharp photo of a retina?" : "";
-  show("done", `Vessels cover ${(100 * density).toFixed(1)}% of the field of view (${seconds.toFixed(1)} s).${doubt}`);
+async function watch() {
+  show("busy", "Starting the camera…");
+  try {
+    viewfinder = await Viewfinder.open();
+    show("live", "Aim at the retina.");
+    for await (const { advice } of viewfinder.verdicts((frame) => analyser.ask("judge", frame))) {
+      show("live", advice ?? "The picture is good enough.", !advice);
+    }
+  } catch (error) {
+    viewfinder?.close();
+    show("failed", CAMERA_ADVICE[error.name] ?? explain(error, "The camera does not start. Use “Take a photo”."));
+  }
 }
 
-try {
-  const segment = await load();
-  element("inputs").addEventListener("change", async ({ target }) => {
-    const [file] = target.files;
-    target.value = ""; // so that the same file can be chosen again
-    if (file) await analyse(file, segment).catch((error) => show("failed", error.message));
-  });
-  show("ready", "Take or choose a photo of the retina.");
-} catch (error) {
-  show("broken", error.message);
-  console.error(error.cause);
-}
+element("inputs").onchange = ({ target }) => {
+  const [file] = target.files;
+  target.value = ""; // so that the same file can be chosen again
+  if (file) analyse(file);
+};
+element("retry").onclick = load;
+element("watch").onclick = watch;
+element("watch").hidden = !isSecureContext; // elsewhere, browsers give no camera
+element("keep").onclick = async () => {
+  viewfinder.close();
+  show("busy", "Keeping the best frame…");
+  analyse(await viewfinder.bestFrame());
+};
+element("cancel").onclick = () => {
+  viewfinder.close();
+  show("ready", INVITATION);
+};
+load();

@@ -1,7 +1,7 @@
 // Reading an exported file's model card, and giving its graph another input size.
 // The numbers passed to `Table` are those of the fields in TFLite's schema.fbs.
 
-const [DEQUANTIZE, RESIZE_BILINEAR] = [6, 23];
+const [RESIZE_BILINEAR, RESIZE_NEAREST_NEIGHBOR] = [23, 97];
 
 /** A FlatBuffers table. */
 class Table {
@@ -48,18 +48,19 @@ export function reshaped(buffer, width, height) {
   const model = new Table(new DataView(buffer.slice(0)), 0);
   const [codes, [graph], buffers] = [model.tables(1), model.tables(2), model.tables(4)];
   const [tensors, [input]] = [graph.tables(0), graph.array(1)];
-  const shapeOf = (tensor) => tensors[tensor].array(0).subarray(1, 3);
-  const sizes = new Map([[input, shapeOf(input)]]);
+  const shapeOf = (tensor) => tensors[tensor].array(0);
+  const sizes = new Map([[input, shapeOf(input).subarray(1, 3)]]);
   for (const operator of graph.tables(3)) {
     const [code, inputs, [output]] = [codes[operator.integer(0)].integer(3), operator.array(1), operator.array(2)];
-    if (code === RESIZE_BILINEAR) {
-      const index = tensors[inputs[1]].integer(2);
-      const start = buffers[index].array(0, Uint8Array).byteOffset;
-      sizes.set(-index, new Int32Array(model.view.buffer, start, 2)); // operators share these
+    if (!inputs.some((tensor) => sizes.has(tensor))) continue; // float16 weights, or a pooled head
+    if (code === RESIZE_BILINEAR || code === RESIZE_NEAREST_NEIGHBOR) {
+      const start = buffers[tensors[inputs[1]].integer(2)].array(0, Uint8Array).byteOffset;
+      sizes.set(`constant at ${start}`, new Int32Array(model.view.buffer, start, 2)); // operators share these
     }
-    if (code !== DEQUANTIZE || sizes.has(inputs[0])) sizes.set(output, shapeOf(output)); // not float16 weights
+    const shape = shapeOf(output);
+    if (shape.length === 4 && shape[1] > 1) sizes.set(output, shape.subarray(1, 3));
   }
-  const [oldHeight, oldWidth] = shapeOf(input);
+  const [oldHeight, oldWidth] = sizes.get(input);
   for (const size of sizes.values()) size.set([(size[0] * height) / oldHeight, (size[1] * width) / oldWidth]);
   return new Uint8Array(model.view.buffer);
 }
