@@ -1,46 +1,30 @@
-"""MediaPipe's own ImageSegmenter. Its OpenCV collides with ours, so it lives in another environment."""
+"""The app's path of docs/mobile.md, with MediaPipe's own ImageSegmenter."""
 
-import os
-import subprocess
-
+import cv2
 import numpy as np
 import pytest
+from clients import MEDIAPIPE_PYTHON, is_gradable_in_app, mediapipe_masks
 from exporting import dice, missing, sample_photo
 
 from tfretina import Segmenter
 from tfretina.data.synthetic import generate
-from tfretina.imaging.fov import find_fov
-
-CLIENT = """
-import sys
-import mediapipe, numpy
-from mediapipe.tasks.python.vision import ImageSegmenter
-
-with ImageSegmenter.create_from_model_path(sys.argv[1]) as segmenter:
-    assert segmenter.labels == ["vessel"]
-    for path in sys.argv[2:]:
-        result = segmenter.segment(mediapipe.Image(mediapipe.ImageFormat.SRGB, numpy.load(path)))
-        numpy.save(path, result.confidence_masks[0].numpy_view().squeeze())
-"""
-
-
-def filled_by_its_field(photo):
-    left, top, right, bottom = find_fov(photo).box
-    return photo[top:bottom, left:right]
 
 
 @pytest.mark.parametrize("quantization", ["none", "float16", "int8"])
-def test_image_segmenter_finds_what_predict_finds(bundled_export, quantization, tmp_path):
-    python = os.environ.get("TFRETINA_MEDIAPIPE_PYTHON")
-    if not python:
+def test_image_segmenter_finds_what_predict_finds(bundled_export, quantization):
+    if not MEDIAPIPE_PYTHON:
         missing("TFRETINA_MEDIAPIPE_PYTHON does not name a Python that has mediapipe")
-    model = bundled_export(quantization) / "model.tflite"
-    photos = {
-        tmp_path / "sample.npy": sample_photo(),
-        tmp_path / "generated.npy": filled_by_its_field(generate(100).image),
-    }
-    for path, photo in photos.items():
-        np.save(path, np.ascontiguousarray(photo))
-    subprocess.run([python, "-c", CLIENT, model, *photos], check=True)
-    for path, photo in photos.items():
-        assert dice(np.load(path) >= 0.5, Segmenter.load(model).segment(photo).mask) >= 0.9
+    photos = {"sample": sample_photo()}
+    if quantization == "int8":
+        photos["cut"] = sample_photo()[200:-200]
+        photos["off centre"] = np.pad(generate(100).image, ((20, 90), (300, 50), (0, 0)), "edge")
+    export = bundled_export(quantization)
+    segmenter = Segmenter.load(export, threads=1)
+    for name, mask in zip(photos, mediapipe_masks(export, list(photos.values())), strict=True):
+        assert dice(mask, segmenter.segment(photos[name]).mask) >= 0.93, name
+
+
+def test_one_look_at_the_raw_frame_tells_whether_to_retake(bundled_export):
+    photo = np.pad(sample_photo()[::2, ::2], ((0, 0), (120, 120), (0, 0)))
+    frames = [photo, cv2.GaussianBlur(photo, (0, 0), 9), np.full_like(photo, 200)]
+    assert [is_gradable_in_app(bundled_export("int8"), frame) for frame in frames] == [True, False, False]

@@ -10,15 +10,16 @@ export const withoutRim = (field, size) => erode(field.mask(size), RIM_PIXELS);
 
 /** Runs a network on images of the field's box, whose channels it takes in turn. Gives its map at the box's size. */
 export async function runOnField(network, field, images) {
-  const size = workingSize(field, network.card);
+  const size = workingSize(field.box, network.card);
   const inner = { left: MARGIN, top: MARGIN, width: size.width - 2 * MARGIN, height: size.height - 2 * MARGIN };
   const input = framed(images.map((image) => resize(image, inner)), withoutRim(field, inner), inner, size);
   const [map] = Object.values(await network.run(input));
   return bilinear(crop(map, inner), field.box);
 }
 
-/** The field's own size, held within the network's range. */
-function workingSize({ box, diameter }, card) {
+/** The box's own size, held within the network's range. */
+function workingSize(box, card) {
+  const diameter = Math.max(box.width, box.height);
   const scale = clamp(diameter, card.min_size, card.max_size) / diameter;
   const side = (length) => Math.max(1, roundToEven((length * scale) / SIDE_MULTIPLE)) * SIDE_MULTIPLE;
   return { width: side(box.width), height: side(box.height) };

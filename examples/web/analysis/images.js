@@ -2,6 +2,8 @@
 // An image is {data, width, height, channels}, row by row. A box is {left, top, width, height}.
 // A point is [x, y], with pixel centres at whole numbers.
 
+const ONE = 2048; // in the weights of a resize
+
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
 export const blank = ({ width, height }, channels = 1, ArrayType = Uint8Array) => ({
@@ -63,26 +65,29 @@ export function resize(image, size) {
   return bilinear(image, size);
 }
 
-/** With half-pixel centres and no antialiasing. The edges of `part` need not be whole numbers. */
-export function bilinear(image, size, part = whole(image)) {
-  const taps = (start, length, count, limit, stride) =>
+/** With half-pixel centres and no antialiasing. */
+export function bilinear(image, size) {
+  const taps = (length, count, stride) =>
     Array.from({ length: count }, (_, index) => {
-      const place = clamp(start + ((index + 0.5) * length) / count - 0.5, 0, limit - 1);
-      return { low: Math.floor(place) * stride, high: Math.ceil(place) * stride, share: place % 1 };
+      const place = clamp(Math.fround(((index + 0.5) * length) / count - 0.5), 0, length - 1);
+      const [low, high] = [Math.floor(place) * stride, Math.ceil(place) * stride];
+      return { low, high, weight: Math.round(ONE * (place % 1)) };
     });
   const { data: source, channels } = image;
-  const columns = taps(part.left, part.width, size.width, image.width, channels);
-  const rows = taps(part.top, part.height, size.height, image.height, image.width * channels);
+  const columns = taps(image.width, size.width, channels);
   const resized = blank(size, channels, source.constructor);
-  const [{ data }, rounding] = [resized, source instanceof Float32Array ? 0 : 0.5];
+  const [{ data }, isFloat] = [resized, source instanceof Float32Array];
   let at = 0;
-  for (const { low: above, high: below, share: down } of rows) {
+  for (const { low: above, high: below, weight: down } of taps(image.height, size.height, image.width * channels)) {
     for (let x = 0; x < columns.length; x++) {
-      const { low: left, high: right, share: across } = columns[x];
+      const { low: left, high: right, weight: across } = columns[x];
       for (let c = 0; c < channels; c++) {
-        const upper = source[above + left + c] * (1 - across) + source[above + right + c] * across;
-        const lower = source[below + left + c] * (1 - across) + source[below + right + c] * across;
-        data[at++] = upper * (1 - down) + lower * down + rounding;
+        const upper = source[above + left + c] * (ONE - across) + source[above + right + c] * across;
+        const lower = source[below + left + c] * (ONE - across) + source[below + right + c] * across;
+        // Bytes are rounded as in OpenCV, since one level changes the mask of a smooth photo.
+        data[at++] = isFloat
+          ? (upper * (ONE - down) + lower * down) / ONE ** 2
+          : ((((upper >> 4) * (ONE - down)) >> 16) + (((lower >> 4) * down) >> 16) + 2) >> 2;
       }
     }
   }

@@ -4,6 +4,7 @@ export const SIDE_MULTIPLE = 32;
 export const MARGIN = 8;
 export const RIM_PIXELS = 2;
 export const SMALLEST_SHARE = 0.01;
+export const CROP_STEPS = 96;
 export const SMALLEST_SIDE = 48;
 export const LOWEST_RESOLUTION = 300;
 export const LEAST_USABLE_SHARE = 0.6;

@@ -4,7 +4,7 @@ import { runOnField } from "./frame.js";
 import { grade, gradeWithVessels, whyNotFundus } from "./grading.js";
 import { bilinear, blank, crop, resize, sum, where, whole } from "./images.js";
 import { findDisc, isVisible, peakOf, sideOf } from "./landmarks.js";
-import { locateField } from "./locating.js";
+import { cropOf, fieldIn } from "./locating.js";
 import { LOWEST_RESOLUTION, SMALLEST_SIDE } from "./rules.js";
 
 /** The overview network's verdict, which is quick enough for a viewfinder: {advice, quality, box}. */
@@ -35,7 +35,7 @@ export async function segment(photo, networks) {
 
   const [disc, macula] = [await findDisc(photo, field, closeUp, lookAt), peakOf(closeUp.fovea, box)];
   if (!disc) warnings.push("disc not in view");
-  if (field.diameter < LOWEST_RESOLUTION) warnings.push("low resolution");
+  if (Math.max(box.width, box.height) < LOWEST_RESOLUTION) warnings.push("low resolution");
   return {
     ...{ advice, warnings, quality, usableShare, densities: advice ? null : densities },
     ...{ box, vessels, arteries, leftOut },
@@ -53,9 +53,9 @@ async function survey(photo, overview) {
   const side = overview.card.max_size;
   const lookAt = (box) => overview.run(resize(crop(photo, box), { width: side, height: side }));
   const picture = await lookAt(whole(photo));
-  const field = await locateField(photo, picture, lookAt);
-  const closeUp = await lookAt(field.box);
-  return { refusal: whyNotFundus(picture, closeUp), field, closeUp, lookAt };
+  const box = cropOf(picture.retina, photo);
+  const closeUp = await lookAt(box);
+  return { refusal: whyNotFundus(picture, closeUp), field: fieldIn(closeUp.retina, box), closeUp, lookAt };
 }
 
 function asBytes(probability) {

@@ -40,7 +40,8 @@ class Table {
 export function readCard(buffer) {
   const model = new Table(new DataView(buffer), 0);
   const entry = model.tables(6).find((metadata) => metadata.text(0) === "tfretina");
-  return JSON.parse(model.tables(4)[entry.integer(1)].text(0));
+  const card = JSON.parse(model.tables(4)[entry.integer(1)].text(0));
+  return { outputs: [{ name: "vessels", kind: "map", channels: 1 }], ...card }; // format 1 lists no outputs
 }
 
 /** The same fully convolutional graph for another input size, as `tfretina predict` makes it. */

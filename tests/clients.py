@@ -1,6 +1,6 @@
 """The web page and MediaPipe as their users drive them. As a script, it compares both with `predict`:
 
-python tests/export/clients.py EXPORT_FOLDER PHOTO...
+python tests/clients.py EXPORT_FOLDER PHOTO...
 """
 
 import base64
@@ -18,11 +18,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
+from exporting import dice
 
 from tfretina import Segmenter
 from tfretina.errors import TfretinaError
+from tfretina.inference.flatbuffer import input_size
 
-WEB = Path(__file__).resolve().parents[2] / "examples" / "web"
+WEB = Path(__file__).resolve().parents[1] / "examples" / "web"
 PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True}
 MEDIAPIPE_PYTHON = os.environ.get("TFRETINA_MEDIAPIPE_PYTHON")
 """MediaPipe's OpenCV collides with ours, so it lives in another environment."""
@@ -63,6 +65,10 @@ def serving(export):
                 server.shutdown()
 
 
+def launched(chromium, flags=()):
+    return chromium.launch(executable_path=shutil.which("chromium") or shutil.which("chromium-browser"), args=flags)
+
+
 def settled(page):
     """The page's state, once it is not busy."""
     return page.wait_for_selector("body:not([data-state=busy])", timeout=120_000).get_attribute("data-state")
@@ -93,26 +99,38 @@ def shown_mask(page):
     return shown_layer(page)[..., 3] > 0
 
 
+def _overview_of(export, photo):
+    overview = Interpreter(str(export / "overview.tflite"))
+    frame = cv2.resize(photo, (256, 256)).astype(overview.get_input_details()[0]["dtype"])
+    return {name: values[0] for name, values in overview.get_signature_runner()(photo=frame[None]).items()}
+
+
+def is_gradable_in_app(export, photo):
+    """By the app's path of docs/mobile.md."""
+    outputs = _overview_of(export, photo)
+    retina = outputs["retina"] >= 0.5
+    return outputs["content"].max() < 0.5 and retina.mean() >= 0.01 and (outputs["usable"][retina] >= 0.5).mean() >= 0.6
+
+
 def mediapipe_masks(export, photos):
     """The vessels of each photo, by the app's path of docs/mobile.md."""
-    overview = Interpreter(str(export / "overview.tflite"))
-    run, kind = overview.get_signature_runner(), overview.get_input_details()[0]["dtype"]
-    retinas = [run(photo=cv2.resize(photo, (256, 256))[None].astype(kind))["retina"][0] for photo in photos]
-    squares = [_square_round(retina, photo) for retina, photo in zip(retinas, photos, strict=True)]
+    retinas = [_overview_of(export, photo)["retina"] for photo in photos]
+    size = input_size((export / "model.tflite").read_bytes())
+    crops = [_crop_round(retina, photo, size) for retina, photo in zip(retinas, photos, strict=True)]
     with tempfile.TemporaryDirectory() as folder:
         files = [Path(folder, f"{n}.npy") for n in range(len(photos))]
-        for file, photo, (left, top, side) in zip(files, photos, squares, strict=True):
-            np.save(file, _moved(photo, -left, -top, (side, side)))
+        for file, photo, (corner, sides) in zip(files, photos, crops, strict=True):
+            np.save(file, cv2.resize(_moved(photo, *-corner, sides), (size, size)))
         subprocess.run([MEDIAPIPE_PYTHON, "-c", MEDIAPIPE_CLIENT, export / "model.tflite", *files], check=True)
-        for file, photo, retina, (left, top, _) in zip(files, photos, retinas, squares, strict=True):
-            size = photo.shape[1::-1]
-            yield (_moved(np.load(file), left, top, size) >= 0.5) & (cv2.resize(retina, size) >= 0.5)
+        for file, photo, retina, (corner, sides) in zip(files, photos, retinas, crops, strict=True):
+            probability = _moved(cv2.resize(np.load(file), sides), *corner, photo.shape[1::-1])
+            yield (probability >= 0.5) & (cv2.resize(retina, photo.shape[1::-1]) >= 0.5)
 
 
-def _square_round(retina, photo):
-    left, top, width, height = cv2.boundingRect(np.uint8(retina >= 0.5)) * np.tile(photo.shape[1::-1], 2) / 256
-    side = round(1.02 * max(width, height))
-    return round(left + (width - side) / 2), round(top + (height - side) / 2), side
+def _crop_round(retina, photo, size):
+    corner, box = np.reshape(cv2.boundingRect(np.uint8(retina >= 0.5)), (2, 2)) * photo.shape[1::-1] / 256
+    sides = np.maximum(box, size * box.max() / box.max().clip(704, 1280)).round()
+    return (corner + (box - sides) / 2).round(), sides.astype(int)
 
 
 def _moved(image, right, down, size):
@@ -120,26 +138,24 @@ def _moved(image, right, down, size):
 
 
 def _compare(export, paths):
-    from exporting import dice
     from playwright.sync_api import sync_playwright
 
-    segmenter, rows, gradable = Segmenter.load(export), {}, {}
+    segmenter, rows, gradable = Segmenter.load(export, threads=1), {}, {}
     with serving(export) as server, sync_playwright() as playwright:
-        page = opened(playwright.chromium.launch(executable_path=shutil.which("chromium")).new_context(**PHONE), server)
+        page = opened(launched(playwright.chromium).new_context(**PHONE), server)
         for path in paths:
             said = choose(page, path)
             try:
                 result = segmenter.segment(path)
-                advice = result.advice
             except TfretinaError as error:
-                advice = str(error)
-            agrees = said.startswith("Gradable") == (advice is None)
-            rows[path] = f"verdict {'same' if agrees else 'DIFFERS'}"
-            if advice is None and agrees:
+                rows[path] = f"{error} | page: {said}"
+                continue
+            rows[path] = f"gradable {result.gradable}, in an app {is_gradable_in_app(export, result.photo.rgb)}"
+            if result.gradable and said.startswith("Gradable"):
                 gradable[path] = result.photo.rgb, result.mask
                 rows[path] += f", page {dice(shown_mask(page), result.mask):.4f}"
-            elif said != advice:
-                rows[path] += f"\n    page: {said}\n    predict: {advice}"
+            elif said != result.advice:
+                rows[path] += f", DIFFERS: {result.advice} | page: {said}"
     if MEDIAPIPE_PYTHON:
         for path, mask in zip(gradable, mediapipe_masks(export, [rgb for rgb, _ in gradable.values()]), strict=True):
             rows[path] += f", MediaPipe {dice(mask, gradable[path][1]):.4f}"
@@ -148,5 +164,4 @@ def _compare(export, paths):
 
 
 if __name__ == "__main__":
-    sys.path.append(str(Path(__file__).parents[1]))
     _compare(Path(sys.argv[1]), sys.argv[2:])
