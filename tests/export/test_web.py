@@ -63,7 +63,7 @@ def test_the_page_finds_what_predict_finds(page, segmenter):
     said, expected = choose(page, sample_photo_path()), segmenter.segment(sample_photo_path())
     layer = shown_layer(page)
     assert dice(layer[..., 3] > 0, expected.mask) >= 0.97
-    assert dice(layer[..., 2] > layer[..., 0], expected.arteries) >= 0.9
+    assert dice(layer[..., 2] > layer[..., 0], expected.mask & (expected.outputs["av"].argmax(axis=2) == 0)) >= 0.95
     assert numbers(said) == pytest.approx([100 * expected.mask[expected.usable].mean()], abs=0.3)
     assert numbers(figure(page, "Quality"))[0] == pytest.approx(expected.quality, abs=0.02)
     disc = expected.disc_circle

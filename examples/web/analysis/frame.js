@@ -1,6 +1,6 @@
 // The working frame: the field of view cut out and brought to the scale that a network knows.
 
-import { bilinear, blank, clamp, crop, erode, resize } from "./images.js";
+import { blank, clamp, crop, erode, resize } from "./images.js";
 import { MARGIN, RIM_PIXELS, SIDE_MULTIPLE } from "./rules.js";
 
 const roundToEven = (value) => (value % 2 === 0.5 ? Math.floor(value) : Math.round(value));
@@ -8,13 +8,13 @@ const roundToEven = (value) => (value % 2 === 0.5 ? Math.floor(value) : Math.rou
 /** The field at this size, less its rim, into which resizing mixes the surround. */
 export const withoutRim = (field, size) => erode(field.mask(size), RIM_PIXELS);
 
-/** Runs a network on images of the field's box, whose channels it takes in turn. Gives its map at the box's size. */
+/** Runs a network on images of the field's box, whose channels it takes in turn. Gives its map of that box. */
 export async function runOnField(network, field, images) {
   const size = workingSize(field.box, network.card);
   const inner = { left: MARGIN, top: MARGIN, width: size.width - 2 * MARGIN, height: size.height - 2 * MARGIN };
   const input = framed(images.map((image) => resize(image, inner)), withoutRim(field, inner), inner, size);
   const [map] = Object.values(await network.run(input));
-  return bilinear(crop(map, inner), field.box);
+  return crop(map, inner);
 }
 
 /** The box's own size, held within the network's range. */

@@ -22,8 +22,9 @@ export async function segment(photo, networks) {
   const { box } = field;
   const [rgb, inside] = [crop(photo, box), field.mask(box)];
   const probability = await runOnField(networks.model, field, [rgb]);
-  const vessels = where(probability, (value, at) => inside.data[at] && value >= networks.model.card.threshold);
-  const classes = await runOnField(networks.av, field, [rgb, asBytes(probability)]);
+  const { threshold } = networks.model.card;
+  const vessels = where(bilinear(probability, box), (value, at) => inside.data[at] && value >= threshold);
+  const classes = bilinear(await runOnField(networks.av, field, [rgb, asBytes(probability)]), box);
   const arteries = where(vessels, (isVessel, at) => isVessel && classes.data[2 * at] >= classes.data[2 * at + 1]);
 
   const graded = gradeWithVessels(grade(closeUp, field), sum(vessels) / sum(inside));
@@ -36,11 +37,9 @@ export async function segment(photo, networks) {
   const [disc, macula] = [await findDisc(photo, field, closeUp, lookAt), peakOf(closeUp.fovea, box)];
   if (!disc) warnings.push("disc not in view");
   if (Math.max(box.width, box.height) < LOWEST_RESOLUTION) warnings.push("low resolution");
-  return {
-    ...{ advice, warnings, quality, usableShare, densities: advice ? null : densities },
-    ...{ box, vessels, arteries, leftOut },
-    ...{ disc, fovea: macula && isVisible(macula, usable, field) ? macula : null, side: sideOf(disc, macula) },
-  };
+  const fovea = macula && isVisible(macula, usable, field) ? macula : null;
+  const figures = { quality, usableShare, densities: advice ? null : densities };
+  return { advice, warnings, ...figures, box, vessels, arteries, leftOut, disc, fovea, side: sideOf(disc, macula) };
 }
 
 /** The overview network on the whole picture, and then on the field's box. */
