@@ -18,12 +18,12 @@ export class Viewfinder {
     video.srcObject = await navigator.mediaDevices.getUserMedia({ video: CAMERA });
     [viewfinder.#track] = video.srcObject.getVideoTracks();
     element("keep").disabled = element("outline").hidden = element("best").hidden = true;
-    await video.play();
     return viewfinder;
   }
 
   /** What `judge(frame)` says of the newest frame, as fast as it answers, until the viewfinder is closed. */
   async *verdicts(judge) {
+    await element("video").play();
     while (this.#isOpen) {
       if (this.#track.readyState === "ended") throw new DOMException("The camera stopped.", "NotReadableError");
       const frame = await createImageBitmap(element("video"));

@@ -64,7 +64,7 @@ async function download(address) {
   const response = await fetch(address);
   if (response.status === 404) {
     const name = address.split("/").pop();
-    throw new Refusal(`This site lacks ${name}. Tell whoever runs it, who can make the file with “tfretina export”.`);
+    throw new Refusal(`This site lacks ${name}. Whoever runs it can make the file with “tfretina export”.`);
   }
   return new Network(await response.arrayBuffer());
 }
