@@ -109,7 +109,8 @@ def is_gradable_in_app(export, photo):
     """By the app's path of docs/mobile.md."""
     outputs = _overview_of(export, photo)
     retina = outputs["retina"] >= 0.5
-    return outputs["content"].max() < 0.5 and retina.mean() >= 0.01 and (outputs["usable"][retina] >= 0.5).mean() >= 0.6
+    is_fundus = outputs["content"].max() < 0.5 <= max(outputs["disc_centre"].max(), outputs["fovea"].max())
+    return is_fundus and retina.mean() >= 0.01 and (outputs["usable"][retina] >= 0.5).mean() >= 0.6
 
 
 def mediapipe_masks(export, photos):

@@ -89,7 +89,7 @@ def test_only_the_usable_part_is_measured(segment, plain):
 
 
 def test_an_eye_with_few_vessels_is_no_bad_photo(segment, plain):
-    trunks = cv2.dilate(cv2.erode(plain.mask.view(np.uint8), np.ones((3, 3))), np.ones((7, 7)))
+    trunks = cv2.dilate(cv2.erode(plain.mask.view(np.uint8), np.ones((4, 4))), np.ones((7, 7)))
     twigs = cv2.dilate(plain.mask.view(np.uint8), np.ones((3, 3))) & ~trunks
     result = segment(cv2.inpaint(fundus(), twigs, 2, cv2.INPAINT_TELEA))
     assert result.mask.sum() < 0.7 * plain.mask.sum()

@@ -12,7 +12,7 @@ from exporting import dice, missing, sample_photo
 from PIL import Image
 
 from tfretina import Segmenter
-from tfretina.analysis import grading, landmarks, locating, result
+from tfretina.analysis import grading, landmarks, locating, quality, result
 from tfretina.data.synthetic import generate
 from tfretina.errors import TfretinaError
 from tfretina.imaging import decoders, frame
@@ -158,7 +158,7 @@ def test_the_page_has_pythons_numbers_and_words(page):
     assert rules.pop("FAULTS") == [list(grading._FAULTS[name]) for name in KINDS["faults"].channels]
     assert rules.pop("CONTENT") == [list(pair) for pair in grading._CONTENT.items()]
     assert rules.pop("CONTENT_CHANNELS") == list(KINDS["content"].channels)
-    modules = (decoders, frame, grading, landmarks, locating, result)
+    modules = (decoders, frame, grading, landmarks, locating, quality, result)
     assert rules == {name: value for module in modules for name, value in vars(module).items() if name in rules}
 
 

@@ -105,7 +105,7 @@ class Grade:
 
 def _density(outputs: PhotoOutputs) -> float:
     vessels = outputs.prediction("vessels")
-    left, top, right, bottom = vessels.frame.field.box
+    left, top, right, bottom = vessels.frame.box
     filled = cv2.contourArea(vessels.frame.field.outline) / ((right - left) * (bottom - top))
     found = vessels.in_box("vessels")[::2, ::2] >= outputs.threshold("vessels")
     return np.count_nonzero(found) / found.size / max(filled, 1e-3)

@@ -13,12 +13,32 @@ SMALLEST_SHARE = 0.01
 """Of the picture."""
 LEAST_OVERLAP = {True: 0.85, False: 0.93}
 """Between the retina and an outline that is trusted, by whether that is a camera's rim."""
+CROP_STEPS = 96
+"""Of the grid that a crop lies on, across the retina."""
 
 
-def locate_field(rgb: np.ndarray, picture: Prediction) -> FieldOfView:
+def locate_field(rgb: np.ndarray, picture: Prediction, crop_as_apps: bool) -> FieldOfView:
     """`picture` is what the overview network gave for all of `rgb`."""
     exact, retina = find_fov(rgb), picture.working["retina"][..., 0] >= 0.5
-    if retina.mean() < SMALLEST_SHARE or _agrees(exact, retina, picture.frame):
+    if retina.mean() < SMALLEST_SHARE:
+        return exact
+    field = _outlined(rgb, exact, retina, picture)
+    return replace(field, crop=_crop(field, retina)) if crop_as_apps else field
+
+
+def _crop(field: FieldOfView, retina: np.ndarray) -> tuple[int, int, int, int]:
+    """The retina's box on a coarse grid, which the web page finds too. One pixel's shift changes 4% of a mask."""
+    outline, sides = largest_outline(retina), np.array(field.shape[::-1])
+    start, end = outline.min(axis=0), outline.max(axis=0) + 1
+    step = np.ceil((end - start) / CROP_STEPS)
+    edges = np.array([np.floor(start / step) - 1, np.ceil(end / step) + 1]) * step * sides / len(retina)
+    start, end = np.floor(edges + 0.5).clip(0, sides).astype(int)
+    (left, top), (right, bottom) = np.minimum(start, field.box[:2]).tolist(), np.maximum(end, field.box[2:]).tolist()
+    return left, top, right, bottom
+
+
+def _outlined(rgb: np.ndarray, exact: FieldOfView, retina: np.ndarray, picture: Prediction) -> FieldOfView:
+    if _agrees(exact, retina, picture.frame):
         return exact
     outline, size = largest_outline(retina), len(retina)
     outline = np.where(outline == 0, -1, np.where(outline == size - 1, size, outline))  # out to the picture's edge

@@ -1,6 +1,6 @@
 """Plain figures of a photo's sharpness and light. They are taken at one scale, so that cameras can be compared."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -33,7 +33,7 @@ class View:
 
     @classmethod
     def of(cls, rgb: np.ndarray, field: FieldOfView) -> "View":
-        frame = Frame.around(field, VIEW_SIZE, VIEW_SIZE, margin=0)
+        frame = Frame.around(replace(field, crop=None), VIEW_SIZE, VIEW_SIZE, margin=0)
         return cls(frame.to_working(rgb), cv2.erode(frame.field_mask(), np.ones((29, 29)), borderValue=0))
 
     @property

@@ -97,18 +97,20 @@ class Segmenter:
             photo = read_photo(photo) if isinstance(photo, str | os.PathLike) else Photo(as_rgb(photo))
         networks = [*self.borrowed.values(), *self.networks.values()]
         picture = PhotoOutputs(networks, photo.rgb, FieldOfView.whole(photo.rgb.shape[:2]), self.flips)
-        found = locate_field(photo.rgb, picture.prediction("retina"))
-        outputs = picture.within(found if fov is None else _given_field(photo.rgb, fov))
         names = [output.name for each in self.networks.values() for output in each.card.outputs]
+        # A borrowed network must not move the crop, or a model's masks would change with tfretina's version.
+        found = locate_field(photo.rgb, picture.prediction("retina"), crop_as_apps="retina" in names)
+        outputs = picture.within(found if fov is None else _given_field(found, fov))
         vessels = outputs.prediction("vessels")
         return Segmentation(photo, names, picture, found, outputs, vessels, microns_per_pixel, self.screen)
 
 
-def _given_field(rgb: np.ndarray, fov: np.ndarray | FieldOfView) -> FieldOfView:
+def _given_field(found: FieldOfView, fov: np.ndarray | FieldOfView) -> FieldOfView:
     shape = fov.shape if isinstance(fov, FieldOfView) else np.shape(fov)
-    if shape != rgb.shape[:2]:
+    if shape != found.shape:
         raise TfretinaError(
             f"The field of view is shaped {shape}, and must have the upright photo's height and width, "
-            f"{rgb.shape[:2]}. Leave it out to have it found."
+            f"{found.shape}. Leave it out to have it found."
         )
-    return fov if isinstance(fov, FieldOfView) else FieldOfView.from_mask(fov)
+    given = fov if isinstance(fov, FieldOfView) else FieldOfView.from_mask(fov)
+    return replace(given, crop=found.crop) if given.box == found.box else given

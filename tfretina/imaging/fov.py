@@ -23,6 +23,8 @@ class FieldOfView:
     has_rim: bool = False
     """Whether the round edge of a camera's aperture was seen."""
     given_mask: np.ndarray | None = field(default=None, repr=False)
+    crop: tuple[int, int, int, int] | None = None
+    """What the networks are shown, if that is more than the box."""
 
     @classmethod
     def from_mask(cls, mask: np.ndarray) -> "FieldOfView":

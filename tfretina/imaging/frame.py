@@ -34,8 +34,9 @@ class Frame:
     @classmethod
     def around(cls, field: FieldOfView, min_size: int, max_size: int, margin: int = MARGIN) -> "Frame":
         """Keep the field's own diameter, held between the two sizes, which include the margin."""
-        left, top, right, bottom = field.box
-        scale = min(max(field.diameter, min_size), max_size) / field.diameter
+        left, top, right, bottom = field.crop or field.box
+        diameter = max(right - left, bottom - top)
+        scale = min(max(diameter, min_size), max_size) / diameter
         height, width = (
             max(1, round(side * scale / SIDE_MULTIPLE)) * SIDE_MULTIPLE for side in (bottom - top, right - left)
         )
@@ -44,12 +45,16 @@ class Frame:
     @classmethod
     def square(cls, field: FieldOfView, size: int) -> "Frame":
         """The field's box, stretched to a square and otherwise left as it is."""
-        return cls(FieldOfView.rectangle(field.box, field.shape), (size, size), keeps_surround=True)
+        return cls(FieldOfView.rectangle(field.crop or field.box, field.shape), (size, size), keeps_surround=True)
+
+    @property
+    def box(self) -> tuple[int, int, int, int]:
+        return self.field.crop or self.field.box
 
     @property
     def window(self) -> tuple[slice, slice]:
         """Indexes the field's box in an array of the photo's size."""
-        left, top, right, bottom = self.field.box
+        left, top, right, bottom = self.box
         return slice(top, bottom), slice(left, right)
 
     def field_mask(self) -> np.ndarray:
@@ -83,12 +88,12 @@ class Frame:
 
     def point_to_frame(self, points: np.ndarray) -> np.ndarray:
         """From (x, y) in the photo's pixels to those of `shape`, which lacks the margin."""
-        return (points - self.field.box[:2] + 0.5) * self._scale - 0.5
+        return (points - self.box[:2] + 0.5) * self._scale - 0.5
 
     def point_to_photo(self, points: np.ndarray) -> np.ndarray:
-        return ((points + 0.5) / self._scale - 0.5 + self.field.box[:2]).astype(np.float32)
+        return ((points + 0.5) / self._scale - 0.5 + self.box[:2]).astype(np.float32)
 
     @property
     def _scale(self) -> np.ndarray:
-        left, top, right, bottom = self.field.box
+        left, top, right, bottom = self.box
         return np.divide(self.shape[::-1], (right - left, bottom - top))

@@ -2,13 +2,28 @@
 
 import { withoutRim } from "./frame.js";
 import { blur, sum, where } from "./images.js";
-import { CONTENT, CONTENT_CHANNELS, FAULTS, LEAST_DENSITY, LEAST_USABLE_SHARE, NO_TREE, SMOOTHING } from "./rules.js";
+import * as rules from "./rules.js";
+
+const { CONTENT, CONTENT_CHANNELS, FAULTS, LEAST_DENSITY, LEAST_USABLE_SHARE, NO_TREE, SMOOTHING } = rules;
 
 /** Only the whole `picture` shows several fields, and only the `closeUp` shows what a small field holds. */
-export function whyNotFundus(picture, closeUp) {
+export function whyNotFundus(photo, picture, closeUp, field) {
   const score = (name) => (name === "several" ? picture : closeUp).content.data[CONTENT_CHANNELS.indexOf(name)];
-  const found = CONTENT.find(([name]) => score(name) >= 0.5);
-  return found && `This is not a fundus photo: ${found[1]}.`;
+  // Vessels that hardly show are neither bright nor dark.
+  const counts = (name) => name !== "bright_vessels" || grade(closeUp, field).usableShare >= LEAST_USABLE_SHARE / 2;
+  const found = CONTENT.find(([name]) => score(name) >= 0.5 && counts(name));
+  const cause = found?.[1] ?? (showsFundus(photo, closeUp, field) ? null : rules.NO_LANDMARK);
+  return cause && `This is not a fundus photo: ${cause}.`;
+}
+
+/** A disc or a macula must bear the network out, unless all is surely retina. In grey, handwriting passes for that. */
+function showsFundus(photo, closeUp, field) {
+  if ([closeUp.disc_centre, closeUp.fovea].some(({ data }) => data.some((heat) => heat >= rules.SURE_LANDMARK))) return true;
+  const inside = withoutRim(field, closeUp.retina);
+  const retina = inside.data.reduce((total, isInside, at) => total + isInside * closeUp.retina.data[at], 0);
+  const colour = [0, 0, 0];
+  photo.data.forEach((value, at) => (colour[at % 3] += (3 * value) / photo.data.length));
+  return retina >= rules.SURE_RETINA * sum(inside) && Math.max(...colour) - Math.min(...colour) >= rules.GREY_SPREAD;
 }
 
 /** {quality, usableShare, usable, warnings, advice}. `usable` covers the field's box. A good photo has no advice. */

@@ -11,6 +11,10 @@ export const LEAST_USABLE_SHARE = 0.6;
 export const LEAST_DENSITY = 0.01;
 export const SMOOTHING = 3;
 export const CLOSE_UP = 2.8;
+export const SURE_RETINA = 0.97;
+export const SURE_LANDMARK = 0.5;
+export const GREY_SPREAD = 8;
+export const NO_LANDMARK = "it shows no round field, disc or macula";
 export const NO_TREE = "no vessel tree is visible";
 export const DAMAGED = "The file is truncated or damaged. Copy or export it again.";
 

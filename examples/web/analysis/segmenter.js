@@ -54,7 +54,8 @@ async function survey(photo, overview) {
   const picture = await lookAt(whole(photo));
   const box = cropOf(picture.retina, photo);
   const closeUp = await lookAt(box);
-  return { refusal: whyNotFundus(picture, closeUp), field: fieldIn(closeUp.retina, box), closeUp, lookAt };
+  const field = fieldIn(closeUp.retina, box);
+  return { refusal: whyNotFundus(photo, picture, closeUp, field), field, closeUp, lookAt };
 }
 
 function asBytes(probability) {
