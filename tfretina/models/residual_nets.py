@@ -111,11 +111,12 @@ def overview(
 def av(
     widths: Sequence[int] = (16, 32, 48, 64, 96),
     encoder_depths: Sequence[int] = (1, 1, 2, 2, 2),
-    decoder_depths: Sequence[int] = (1, 1, 1, 1),
+    decoder_depths: Sequence[int] = (1, 1, 2, 2),
 ) -> keras.Model:
     """RGB and the vessel probability (N, H, W, 4), all from 0 to 255, to `av`: artery and vein (N, H, W, 2)."""
     photo = photo_input(4)
     darkness, background = RelativeDarkness()(_channels(photo, slice(0, 3)))
     x = layers.Concatenate()([darkness, _channels(photo, slice(3, 4)) * (3 / 255)])
     x = _decoder(_encoder(x, widths, encoder_depths, background), decoder_depths)
-    return keras.Model(photo, {"av": probability(ResizeLike()(_head(x, 2), photo))}, name="av")
+    logits = ops.depth_to_space(_head(x, 8), 2)  # an artery and a vein may run a pixel apart
+    return keras.Model(photo, {"av": probability(ResizeLike()(logits, photo))}, name="av")

@@ -82,6 +82,27 @@ def clutter(size: int, rng: Generator) -> np.ndarray:
     return cv2.GaussianBlur(picture, (0, 0), 0.4 * 6 ** rng.random() ** 2)
 
 
+def still_life(size: int, rng: Generator) -> np.ndarray:
+    """A few large, round or ragged things in warm colours, each with its own grain and shading, as cups and pets are."""
+    picture = clutter(size, rng) if rng.random() < 0.3 else texture(size, rng)
+    for _ in range(rng.integers(1, 6)):
+        if rng.random() < 0.5:
+            box = (size * rng.random(2)).tolist(), (size * 0.9 / 5 ** rng.random() * rng.uniform(0.6, 1, 2)).tolist()
+            shape = cv2.ellipse(np.zeros((size, size), np.uint8), (*box, rng.uniform(0, 180)), 1, -1)
+        else:
+            outline = clouds(rng, size, size * rng.uniform(0.2, 0.6)) + 0.2 * rng.random() * clouds(rng, size, 6)
+            shape = (outline > rng.uniform(0, 1)).view(np.uint8)
+        grain = rng.random() ** 2
+        surface = cv2.addWeighted(filled(size, any_colour(rng)), 1 - grain, texture(size, rng), grain, 0)
+        cv2.copyTo(surface, shape, picture)
+        if rng.random() < 0.5:  # a highlight or a shadow along the edge
+            edges = cv2.findContours(shape, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
+            cv2.drawContours(picture, edges, -1, any_colour(rng), int(rng.integers(1, 6)))
+    light = np.exp(rng.uniform(0.1, 0.45) * clouds(rng, size, size * rng.uniform(0.1, 0.6)))
+    picture = cv2.multiply(picture, cv2.merge([light] * 3), dtype=cv2.CV_8U)
+    return cv2.GaussianBlur(picture, (0, 0), 0.4 * 4 ** rng.random() ** 2)
+
+
 def pattern(size: int, rng: Generator) -> np.ndarray:
     """Bars, tiles or a gradient."""
     cells = rng.integers(1, 14, 2) if rng.random() < 0.5 else rng.permutation([1, int(rng.integers(2, 14))])
@@ -114,7 +135,7 @@ def scan(size: int, rng: Generator) -> np.ndarray:
 
 
 def anything(size: int, rng: Generator) -> np.ndarray:
-    draw = (clutter, texture, page, pattern, scan)[rng.choice(5, p=(0.5, 0.18, 0.08, 0.08, 0.16))]
+    draw = (clutter, still_life, texture, page, pattern, scan)[rng.choice(6, p=(0.27, 0.3, 0.13, 0.1, 0.06, 0.14))]
     picture = draw(size, rng)
     return np.ascontiguousarray(picture[..., [1, 1, 1]] if rng.random() < 0.15 else picture)
 

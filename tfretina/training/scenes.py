@@ -28,7 +28,7 @@ def window(box: np.ndarray, disc: np.ndarray | None, rng: Generator) -> tuple[np
     if view < 0.5:
         centre, sides = centre + sides * rng.normal(0, 0.012, 2), sides * rng.uniform(0.95, 1.1, 2)
     elif view < 0.7:
-        frame = sides.min() * 3.6 ** rng.random() ** 2 * rng.permutation([1, 1 + 1.2 * rng.random()])
+        frame = sides.min() * 3.6 ** rng.random() ** 1.3 * rng.permutation([1, 1 + 1.2 * rng.random()])
         centre, sides = centre + np.abs(frame - 0.8 * sides) * rng.triangular(-0.5, 0, 0.5, 2), frame
     elif view < 0.82 or disc is None:
         crop = diameter * rng.uniform(0.35, 0.85) * rng.uniform(0.85, 1.15, 2)
@@ -65,6 +65,8 @@ def stage(
 
     if rng.random() < (0.12 if diameter.max() < 1.1 * size else 0.2):
         field, surround = _through_a_lens(field, centre, diameter, rng)
+    elif diameter.max() < 0.65 * size and rng.random() < 0.55:  # a small field is the hardest to find in a room
+        surround = backdrops.anything(size, rng)
     elif rng.random() < 0.45:
         surround = _other_surround(surround, field, rng)
     opacity = field * np.float32(1 / 255)
