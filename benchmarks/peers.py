@@ -29,7 +29,7 @@ from tfretina.datasets import open_dataset
 from tfretina.evaluation.histogram import ScoreHistogram
 from tfretina.imaging.fov import find_fov
 from tfretina.imaging.frame import Frame
-from tfretina.inference.tiling import predict_flipped
+from tfretina.inference.tiling import Outputs, predict_flipped
 
 ROUNDS = 5
 
@@ -63,12 +63,14 @@ class Peer:
         smoothing = cv2.INTER_AREA if len(crop) > 1.2 * frame.shape[0] else cv2.INTER_LINEAR
         return frame, cv2.resize(crop, frame.shape[::-1], interpolation=smoothing).astype(np.float32) / 255
 
-    def _once(self, image: np.ndarray) -> np.ndarray:
+    def _once(self, image: np.ndarray) -> Outputs:
         logits = self._session.run(None, {self._input.name: image.transpose(2, 0, 1)[None].copy()})[-1][0, -1]
-        return (1 + np.tanh(logits / 2)) / 2
+        return {"vessels": (1 + np.tanh(logits[..., None] / 2)) / 2}
 
     def _network(self, image: np.ndarray) -> np.ndarray:
-        return predict_flipped(self._once, image).mean(axis=0) if self._flips else self._once(image)
+        if self._flips:
+            return predict_flipped(self._once, image)["vessels"].mean(axis=0)
+        return self._once(image)["vessels"]
 
     def probability(self, rgb: np.ndarray) -> np.ndarray:
         frame, image = self._prepare(rgb)

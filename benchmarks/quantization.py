@@ -26,7 +26,7 @@ def main(manual_dir: Path | None, model: str | None) -> None:
     rows, segmenters = {}, {}
     for precision, quantization in PRECISIONS.items():
         with tempfile.TemporaryDirectory() as folder:
-            (report,) = export_model(model, folder, quantization=quantization)
+            report = export_model(model, folder, quantization=quantization)[0]
             segmenters[precision] = Segmenter.load(folder)
         rows[precision] = [precision, f"{report.size_bytes / 1000:,.0f} KB"]
     for name in DATASETS:

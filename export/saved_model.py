@@ -1,5 +1,6 @@
 """A model's Keras networks to a SavedModel that needs only TensorFlow, with cropping and resizing in the graph."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +14,7 @@ from tfretina.analysis.quality import GREY_SPREAD
 from tfretina.imaging.frame import MARGIN, RIM_PIXELS, SIDE_MULTIPLE
 from tfretina.inference.bundle import CARD_FILE
 from tfretina.inference.card import MAIN, ModelCard, Output
+from tfretina.inference.closeups import DISCS_ACROSS, SURE_DISC
 from tfretina.models.contract import named_outputs
 
 from .metadata import public_card, tensor_name
@@ -35,7 +37,7 @@ def _traced(network: keras.Model, card: ModelCard) -> _Network:
     return _Network(card, run)
 
 
-def save(networks: Mapping[str, keras.Model], card: ModelCard, folder: Path) -> None:
+def save(networks: Mapping[str, keras.Model], card: ModelCard, folder: Path, scale_by_disc: bool) -> None:
     """Write three signatures, each from `photo` to outputs, among which the vessels are `probability`.
 
     From a raw (H, W, 3) uint8 photo, `serving_default` gives everything and `vessels` the vessels alone. `network`
@@ -46,11 +48,11 @@ def save(networks: Mapping[str, keras.Model], card: ModelCard, folder: Path) -> 
 
     @raw_photo
     def analyse(photo: tf.Tensor) -> Tensors:
-        return _Photo.of(photo, traced).everything()
+        return _Photo.of(photo, traced, scale_by_disc).everything()
 
     @raw_photo
     def vessels(photo: tf.Tensor) -> Tensors:
-        return {tensor_name(card.outputs[0]): _Photo.of(photo, traced).output(card.outputs[0].name)}
+        return {tensor_name(card.outputs[0]): _Photo.of(photo, traced, scale_by_disc).output(card.outputs[0].name)}
 
     module = tf.Module()
     module.weights = [variable.value for network in networks.values() for variable in network.variables]
@@ -72,17 +74,19 @@ class _Photo:
     inside: tf.Tensor
     """The field within that box, as (H, W, 1) zeros and ones."""
     picture: "_Photo | None" = None
+    disc_diameter: tf.Tensor = field(default_factory=lambda: tf.zeros((), tf.float64))
     _working: dict[int, Tensors] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, photo: tf.Tensor, networks: Mapping[str, _Network]) -> "_Photo":
+    def of(cls, photo: tf.Tensor, networks: Mapping[str, _Network], scale_by_disc: bool) -> "_Photo":
         ordered = sorted(networks.items(), key=lambda item: item[0] == MAIN)
         sources = {output.name: (each, output) for _, each in ordered for output in each.card.outputs}
         picture = cls(photo, sources, tf.zeros(2, tf.int32), tf.ones_like(photo[..., :1], tf.float32))
         retina = tf.cast(picture.output("retina") >= 0.5, tf.float32)
         retina = tf.maximum(retina, tf.cast(tf.reduce_mean(retina) < SMALLEST_SHARE, tf.float32))
         (top, bottom), (left, right) = (_main_run(tf.reduce_sum(retina, axis)) for axis in (1, 0))
-        return cls(photo, sources, tf.stack([top, left]), retina[top:bottom, left:right, None], picture)
+        disc_diameter = picture._disc_diameter() if scale_by_disc else picture.disc_diameter
+        return cls(photo, sources, tf.stack([top, left]), retina[top:bottom, left:right, None], picture, disc_diameter)
 
     def everything(self) -> Tensors:
         results = {tensor_name(output): self.output(name) for name, (_, output) in self.sources.items()}
@@ -123,7 +127,7 @@ class _Photo:
         card, size = network.card, tf.shape(self.inside)[:2]
         if id(network) not in self._working:
             crop = tf.slice(self.photo, [self.start[0], self.start[1], 0], [size[0], size[1], 3])
-            shape = _working_shape(size, card) - 2 * MARGIN if card.view == "field" else tf.fill([2], card.max_size)
+            shape = self._working_shape(card) - 2 * MARGIN if card.view == "field" else tf.fill([2], card.max_size)
             planes = [_resize(crop, shape), *(255 * _resize(self._in_frame(each), shape) for each in card.inputs)]
             image = tf.concat(planes, -1)[None]
             if card.view == "field":
@@ -132,6 +136,19 @@ class _Photo:
             self._working[id(network)] = network.run(image)
         values = self._working[id(network)][tensor_name(output)][0]
         return values[MARGIN:-MARGIN, MARGIN:-MARGIN] if card.view == "field" and output.kind != "score" else values
+
+    def _working_shape(self, card: ModelCard) -> tf.Tensor:
+        """The rules of `Frame.around` and `with_span`."""
+        sides = tf.cast(tf.shape(self.inside)[:2], tf.float64)
+        diameter = tf.reduce_max(sides)
+        usual = tf.maximum(diameter, DISCS_ACROSS * tf.minimum(self.disc_diameter, diameter))
+        scale = tf.minimum(tf.maximum(diameter, card.min_size) / diameter, card.max_size / usual)
+        return tf.maximum(tf.cast(tf.round(sides * scale / SIDE_MULTIPLE), tf.int32), 1) * SIDE_MULTIPLE
+
+    def _disc_diameter(self) -> tf.Tensor:
+        is_sure = tf.reduce_max(self._in_frame("disc_centre")) >= SURE_DISC
+        share = tf.reduce_mean(tf.cast(is_sure & (self._in_frame("disc") >= SURE_DISC), tf.float64))
+        return 2 * tf.sqrt(share * tf.cast(tf.size(self.inside), tf.float64) / math.pi)
 
 
 def _bordered(images: tf.Tensor, pixels: int) -> tf.Tensor:
@@ -153,14 +170,6 @@ def _peak(heat: tf.Tensor) -> tf.Tensor:
     is_near = tf.norm(places - places[tf.argmax(heights)], axis=1) < tf.cast(tf.shape(heat)[0], tf.float32) / 10
     weights = tf.where(is_near, heights, 0)[:, None]
     return tf.reduce_sum(weights * places, 0) / tf.reduce_sum(weights)
-
-
-def _working_shape(size: tf.Tensor, card: ModelCard) -> tf.Tensor:
-    """The rule of `Frame.around`."""
-    sides = tf.cast(size, tf.float64)
-    diameter = tf.reduce_max(sides)
-    scale = tf.clip_by_value(diameter, card.min_size, card.max_size) / diameter
-    return tf.maximum(tf.cast(tf.round(sides * scale / SIDE_MULTIPLE), tf.int32), 1) * SIDE_MULTIPLE
 
 
 def _resize(image: tf.Tensor, shape: tf.Tensor) -> tf.Tensor:

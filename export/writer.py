@@ -59,11 +59,12 @@ class Writer:
 
     def saved_model(self) -> Report:
         card, networks = self._cards[MAIN], self._networks
-        if all(output.name != "retina" for each in self._cards.values() for output in each.outputs):
+        own = {output.name for each in self._cards.values() for output in each.outputs}
+        if "retina" not in own:
             default = open_model()  # whose overview network finds the field for any model
             card = replace(card, networks=card.networks | {"overview": default.card.networks["overview"]})
             networks = networks | {"overview": load_network(default.keras_file("overview"))}
-        saved_model.save(networks, card, self._folder / SAVED_MODEL)
+        saved_model.save(networks, card, self._folder / SAVED_MODEL, scale_by_disc=own >= {"disc", "disc_centre"})
         return checks.check_saved_model(self._folder / SAVED_MODEL, card, *self._golden[MAIN])
 
     def _outputs(self, rgb: np.ndarray) -> PhotoOutputs:

@@ -115,9 +115,10 @@ def is_gradable_in_app(export, photo):
 
 def mediapipe_masks(export, photos):
     """The vessels of each photo, by the app's path of docs/mobile.md."""
-    retinas = [_overview_of(export, photo)["retina"] for photo in photos]
+    overviews = [_overview_of(export, photo) for photo in photos]
+    retinas = [each["retina"] for each in overviews]
     size = input_size((export / "model.tflite").read_bytes())
-    crops = [_crop_round(retina, photo, size) for retina, photo in zip(retinas, photos, strict=True)]
+    crops = [_crop_round(seen, photo, size) for seen, photo in zip(overviews, photos, strict=True)]
     with tempfile.TemporaryDirectory() as folder:
         files = [Path(folder, f"{n}.npy") for n in range(len(photos))]
         for file, photo, (corner, sides) in zip(files, photos, crops, strict=True):
@@ -128,9 +129,11 @@ def mediapipe_masks(export, photos):
             yield (probability >= 0.5) & (cv2.resize(retina, photo.shape[1::-1]) >= 0.5)
 
 
-def _crop_round(retina, photo, size):
-    corner, box = np.reshape(cv2.boundingRect(np.uint8(retina >= 0.5)), (2, 2)) * photo.shape[1::-1] / 256
-    sides = np.maximum(box, size * box.max() / box.max().clip(704, 1280)).round()
+def _crop_round(seen, photo, size):
+    corner, box = np.reshape(cv2.boundingRect(np.uint8(seen["retina"] >= 0.5)), (2, 2)) * photo.shape[1::-1] / 256
+    disc_area = (seen["disc"] >= 0.5).mean() * photo[..., 0].size * (seen["disc_centre"].max() >= 0.5)
+    zoom = max(box.max() / box.max().clip(704, 1280), 2 * np.sqrt(disc_area / np.pi) / 220)
+    sides = np.maximum(box, size * zoom).round()
     return (corner + (box - sides) / 2).round(), sides.astype(int)
 
 

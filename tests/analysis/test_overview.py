@@ -138,5 +138,13 @@ def test_strong_contrast_in_grey_is_accepted(segment, plain):
 
 def test_any_model_gives_the_whole_analysis(plain):
     result = Segmenter.load("bscn").segment(fundus())
-    assert (list(result.outputs), result.gradable, result.disc_circle) == (["vessels"], True, plain.disc_circle)
+    assert (list(result.outputs), result.gradable) == (["vessels"], True)
+    assert overlap(result.disc, plain.disc) > 0.9  # not the same pixels, since its field is cropped more closely
     np.testing.assert_array_equal(result.arteries ^ result.veins, result.mask)
+
+
+def test_a_close_up_is_seen_at_the_scale_that_its_disc_tells(segment):
+    photo, near = read_photo(sample_photo_path()).rgb, np.s_[450:850, 60:460]
+    whole, close = segment(photo), segment(cv2.resize(photo[near], None, fx=3, fy=3, interpolation=cv2.INTER_CUBIC))
+    assert (whole.field.span, max(close.frame.shape) < 600) == (1, True)
+    assert overlap(close.mask[1::3, 1::3], whole.mask[near]) > 0.75

@@ -18,6 +18,7 @@ from tfretina.errors import TfretinaError
 from tfretina.imaging import decoders, frame
 from tfretina.imaging.photos import decode_photo, sample_photo_path
 from tfretina.imaging.writing import write_image
+from tfretina.inference import closeups
 from tfretina.kinds import KINDS
 
 
@@ -158,7 +159,7 @@ def test_the_page_has_pythons_numbers_and_words(page):
     assert rules.pop("FAULTS") == [list(grading._FAULTS[name]) for name in KINDS["faults"].channels]
     assert rules.pop("CONTENT") == [list(pair) for pair in grading._CONTENT.items()]
     assert rules.pop("CONTENT_CHANNELS") == list(KINDS["content"].channels)
-    modules = (decoders, frame, grading, landmarks, locating, quality, result)
+    modules = (closeups, decoders, frame, grading, landmarks, locating, quality, result)
     assert rules == {name: value for module in modules for name, value in vars(module).items() if name in rules}
 
 

@@ -2,12 +2,11 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
-from typing import Any
 
+import cv2
 import numpy as np
 
 from tfretina.analysis.locating import locate_field
@@ -18,6 +17,7 @@ from tfretina.imaging.photos import Photo, as_rgb, read_photo
 from tfretina.imaging.scale import check_scale
 from tfretina.inference.bundle import open_model
 from tfretina.inference.card import MAIN, ModelCard
+from tfretina.inference.closeups import with_span
 from tfretina.inference.network import Network, PhotoOutputs
 
 
@@ -48,8 +48,6 @@ class Segmenter:
             flips: average over the photo's four mirror images, for a little accuracy and an uncertainty map.
             screen: refuse a picture that is no fundus photo, and leave an ungradable photo unmeasured.
         """
-        from tfretina.inference.runtime import Runtime  # needs LiteRT, which training on JAX does without
-
         files = open_model(model)
         if all(output.name != "vessels" for output in files.card.outputs):
             raise TfretinaError(f"{model} finds no vessels: none of its outputs is a map with one channel.")
@@ -57,11 +55,11 @@ class Segmenter:
         for role, card in files.card.by_role.items():
             content = files.tflite_file(role).read_bytes()
             digest.update(content)
-            networks[role] = Network(card, Runtime(content, threads))
+            networks[role] = _on_litert(card, content, threads)
         digest.update(files.stored_card)
         default, given = open_model(), {output.name for each in networks.values() for output in each.card.outputs}
         borrowed = {
-            role: Network(card, Runtime(default.tflite_file(role).read_bytes(), threads))
+            role: _on_litert(card, default.tflite_file(role).read_bytes(), threads)
             for role, card in default.card.networks.items()
             if not given.issuperset(output.name for output in card.outputs)
         }
@@ -70,14 +68,6 @@ class Segmenter:
     @property
     def card(self) -> ModelCard:
         return self.networks[MAIN].card
-
-    def running_on(self, run: Callable[..., Any]) -> "Segmenter":
-        """A copy that hands each call of a network to `run(function, argument)`, such as that of another thread."""
-
-        def handed_over(networks: Mapping[str, Network]) -> dict[str, Network]:
-            return {role: replace(each, predict=partial(run, each.predict)) for role, each in networks.items()}
-
-        return replace(self, networks=handed_over(self.networks), borrowed=handed_over(self.borrowed))
 
     def segment(
         self,
@@ -98,11 +88,21 @@ class Segmenter:
         networks = [*self.borrowed.values(), *self.networks.values()]
         picture = PhotoOutputs(networks, photo.rgb, FieldOfView.whole(photo.rgb.shape[:2]), self.flips)
         names = [output.name for each in self.networks.values() for output in each.card.outputs]
-        # A borrowed network must not move the crop, or a model's masks would change with tfretina's version.
+        # A borrowed network must not move or scale the crop, or a model's masks would change with the release.
         found = locate_field(photo.rgb, picture.prediction("retina"), crop_as_apps="retina" in names)
-        outputs = picture.within(found if fov is None else _given_field(found, fov))
+        chosen = found if fov is None else _given_field(found, fov)
+        outputs = picture.within(with_span(chosen, picture) if "disc" in names else chosen)
         vessels = outputs.prediction("vessels")
         return Segmentation(photo, names, picture, found, outputs, vessels, microns_per_pixel, self.screen)
+
+
+def _on_litert(card: ModelCard, content: bytes, threads: int | None) -> Network:
+    from tfretina.inference.runtime import Runtime  # needs LiteRT, which training on JAX does without
+
+    threads = threads or cv2.getNumberOfCPUs()
+    # LiteRT's own threads spin while they wait, so they pay only on a large input.
+    is_small = card.packed_size or card.view == "picture"
+    return Network(card, Runtime(content, 1 if is_small else threads), threads)
 
 
 def _given_field(found: FieldOfView, fov: np.ndarray | FieldOfView) -> FieldOfView:

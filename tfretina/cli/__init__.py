@@ -28,6 +28,11 @@ class _Commands(click.Group):
             raise click.UsageError(str(error)) from error
         except BrokenPipeError:
             raise  # click ends quietly on this one
+        except ModuleNotFoundError as error:
+            raise click.ClickException(
+                f"This command needs {error.name}, which is not installed. The `predict` group is only for `predict` "
+                "and `measure`. For everything, run this in tfretina's clone: pip install ."
+            ) from error
         except (TfretinaError, OSError) as error:
             raise click.ClickException(str(error)) from error
 

@@ -37,7 +37,7 @@ _LOG_LINE = "{n} of {total} photos, {rate_fmt}, {remaining} left\n"
     help="Fail pictures that are not fundus photos, and leave ungradable photos unmeasured (the default).",
 )
 @click.option(
-    "--jobs", type=int, metavar="N", help="Photos in work at once. Fewer need less memory. By default up to 4."
+    "--jobs", type=int, metavar="N", help="Photos in work at once: one a core, up to 16. Fewer need less memory."
 )
 def predict(
     paths: tuple[Path, ...],

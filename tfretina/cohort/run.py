@@ -27,8 +27,8 @@ from tfretina.report import REPORT_NAME
 
 PathLike = str | os.PathLike[str]
 
-DEFAULT_MAX_JOBS = 4
-"""Enough to keep the network busy. Each holds many bytes for every pixel of its photo."""
+DEFAULT_MAX_JOBS = 16
+"""Each holds many bytes for every pixel of its photo. Further cores share the work on each photo."""
 
 
 @dataclass(frozen=True)
@@ -87,8 +87,9 @@ def predict_cohort(
     paths = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else list(map(Path, inputs))
     folder = OutputFolder(Path(out))
     photos, passed_over = find_photos(paths, folder.path)
-    jobs = jobs or min(cv2.getNumberOfCPUs() + 1, DEFAULT_MAX_JOBS)
-    segmenter = Segmenter.load(model, flips=settings.flips, screen=settings.screen)
+    cores = cv2.getNumberOfCPUs()  # which heeds affinity and container limits
+    jobs = max(1, min(jobs or min(cores, DEFAULT_MAX_JOBS), len(photos)))
+    segmenter = Segmenter.load(model, threads=max(1, cores // jobs), flips=settings.flips, screen=settings.screen)
 
     folder.create()
     with open_ledger(folder.path) as ledger:
@@ -150,10 +151,8 @@ def _process_all(
     tasks: Iterator[tuple[str, Record]], segmenter: Segmenter, settings: Settings, out: Path, jobs: int
 ) -> Generator[Record]:
     """Yield records as they finish. Decoders, the network and encoders all release the GIL, so threads overlap."""
-    # The network runs on all cores from one thread: a copy for each job would take 200 MB more and be no faster.
-    with ThreadPoolExecutor(1) as network, ThreadPoolExecutor(jobs) as workers:
-        shared = segmenter.running_on(lambda predict, image: network.submit(predict, image).result())
-        started = (workers.submit(process, photo, record, shared, settings, out) for photo, record in tasks)
+    with ThreadPoolExecutor(jobs) as workers:
+        started = (workers.submit(process, photo, record, segmenter, settings, out) for photo, record in tasks)
         running: set[Future[Record]] = set()
         while running := running | set(islice(started, jobs + 1 - len(running))):
             finished, running = wait(running, return_when=FIRST_COMPLETED)

@@ -25,6 +25,8 @@ class FieldOfView:
     given_mask: np.ndarray | None = field(default=None, repr=False)
     crop: tuple[int, int, int, int] | None = None
     """What the networks are shown, if that is more than the box."""
+    span: float = 1.0
+    """Under 1 for a close-up: its share of a usual field's width, and so of a network's largest working size."""
 
     @classmethod
     def from_mask(cls, mask: np.ndarray) -> "FieldOfView":

@@ -32,8 +32,8 @@ class Frame:
     keeps_surround: bool = False
 
     @classmethod
-    def around(cls, field: FieldOfView, min_size: int, max_size: int, margin: int = MARGIN) -> "Frame":
-        """Keep the field's own diameter, held between the two sizes, which include the margin."""
+    def around(cls, field: FieldOfView, min_size: float, max_size: float, margin: int = MARGIN) -> "Frame":
+        """Keep the field's own diameter, held between the two sizes, which include the margin. The maximum wins."""
         left, top, right, bottom = field.crop or field.box
         diameter = max(right - left, bottom - top)
         scale = min(max(diameter, min_size), max_size) / diameter

@@ -60,6 +60,9 @@ class ModelCard:
     tile_size: int | None = None
     tile_stride: int | None = None
     """If set, prediction averages overlapping square tiles."""
+    packed_size: int | None = None
+    packed_margin: int = 0
+    """If set, prediction packs the frame into squares of this side, with this much overlap round each piece."""
     training_sets: list[TrainingSet] = field(default_factory=list)
     quantization: str = "none"
     networks: dict[str, "ModelCard"] = field(default_factory=dict)

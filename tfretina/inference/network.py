@@ -10,12 +10,15 @@ import numpy as np
 from tfretina.imaging.fov import FieldOfView
 from tfretina.imaging.frame import Frame
 from tfretina.inference.card import ModelCard, Output
+from tfretina.inference.packing import predict_packed
 from tfretina.inference.tiling import Outputs, Predictor, predict_flipped, predict_tiled
 
 
 def frame_for(view: str, field: FieldOfView, min_size: int, max_size: int) -> Frame:
     """The working frame of a network that sees the `field` of view alone, or the `picture` in the field's box."""
-    return Frame.square(field, max_size) if view == "picture" else Frame.around(field, min_size, max_size)
+    if view == "picture":
+        return Frame.square(field, max_size)
+    return Frame.around(field, min_size, field.span * max_size)
 
 
 def network_input(frame: Frame, rgb: np.ndarray, maps: Iterable[np.ndarray]) -> np.ndarray:
@@ -63,6 +66,8 @@ def peak_of(heat: np.ndarray, threshold: float) -> np.ndarray | None:
 class Network:
     card: ModelCard
     predict: Predictor
+    threads: int = 1
+    """How many squares of a packed frame run at once."""
 
     def run(self, frame: Frame, image: np.ndarray, flips: bool) -> Prediction:
         if not flips:
@@ -72,8 +77,12 @@ class Network:
         return Prediction(frame, means, {name: np.ptp(values, axis=0) for name, values in runs})
 
     def _predict_frame(self, image: np.ndarray) -> Outputs:
-        if self.card.tile_size and self.card.tile_stride:
-            return predict_tiled(self.predict, image, self.card.tile_size, self.card.tile_stride)
+        card = self.card
+        if card.tile_size and card.tile_stride:
+            return predict_tiled(self.predict, image, card.tile_size, card.tile_stride)
+        if card.packed_size:
+            channels = {output.name: output.channels for output in card.outputs}
+            return predict_packed(self.predict, image, channels, card.packed_size, card.packed_margin, self.threads)
         return self.predict(image)
 
 

@@ -17,30 +17,41 @@ KEPT_PIXELS = 1280**2
 
 
 class Runtime:
-    """Maps uint8 (H, W, C), with sides a multiple of 32, to the outputs on the file's card. Threads may share one."""
+    """Maps uint8 (H, W, C), with sides a multiple of its stride, to its card's outputs. Threads may share one."""
 
     def __init__(self, content: bytes, threads: int | None = None) -> None:
         self._content = content
         self._names = [output.name for output in ModelCard.from_json(stored_card(content)).outputs]
         self._threads = threads or cv2.getNumberOfCPUs()  # which heeds affinity and container limits
-        self._local = threading.local()
+        self._idle: list[tuple[tuple[int, ...], Interpreter]] = []  # with their shapes, the last used last
+        self._lock = threading.Lock()
         self._interpreter(content)  # which verifies the file, before any work relies on it
 
     def __call__(self, image: np.ndarray) -> Outputs:
-        kept = vars(self._local).setdefault("interpreters", {})  # by shape, the last used last
         shape = image.shape[:2]
-        if shape not in kept:
+        interpreter = self._take_idle(shape)
+        if interpreter is None:
             content = reshaped(self._content, *shape)
             if content is None:
                 return self._in_tiles(image)
-            while kept and sum(map(math.prod, [shape, *kept])) > KEPT_PIXELS:
-                del kept[next(iter(kept))]
-            kept[shape] = self._interpreter(content, allocate=True)
-        kept[shape] = interpreter = kept.pop(shape)
+            interpreter = self._interpreter(content, allocate=True)
         interpreter.tensor(interpreter.get_input_details()[0]["index"])()[0] = image
         interpreter.invoke()
-        outputs = zip(self._names, interpreter.get_output_details(), strict=True)
-        return {name: interpreter.get_tensor(details["index"])[0] for name, details in outputs}
+        details = zip(self._names, interpreter.get_output_details(), strict=True)
+        outputs = {name: interpreter.get_tensor(each["index"])[0] for name, each in details}
+        with self._lock:
+            self._idle.append((shape, interpreter))
+        return outputs
+
+    def _take_idle(self, shape: tuple[int, ...]) -> Interpreter | None:
+        """One for this shape. If there is none, room is made for it."""
+        with self._lock:
+            for place in reversed(range(len(self._idle))):
+                if self._idle[place][0] == shape:
+                    return self._idle.pop(place)[1]
+            while self._idle and math.prod(shape) + sum(math.prod(kept) for kept, _ in self._idle) > KEPT_PIXELS:
+                del self._idle[0]
+        return None
 
     def _in_tiles(self, image: np.ndarray) -> Outputs:
         """For a graph that runs only at the size that it was exported at."""

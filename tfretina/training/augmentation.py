@@ -61,6 +61,15 @@ def _other_camera(photo: np.ndarray, field: np.ndarray, rng: Generator) -> np.nd
     return cv2.copyTo(photo, field) if rng.random() < 0.7 else photo
 
 
+def _any_clinic(photo: np.ndarray, field: np.ndarray, rng: Generator) -> np.ndarray:
+    if rng.random() < 0.7:
+        return _other_camera(photo, field, rng)
+    photo = degradations.HARD[rng.integers(len(degradations.HARD))](jitter(photo, field, rng), rng)
+    if rng.random() < 0.3:
+        photo = degradations.noise(degradations.haze(photo, rng), rng, (2, 10))
+    return cv2.copyTo(photo, field)
+
+
 def _bscn_pose(rng: Generator) -> np.ndarray:
     return rotation(rng.integers(36) * np.pi / 18) * (0.75 + 0.05 * rng.integers(7))
 
@@ -74,6 +83,7 @@ def _bscn_look(photo: np.ndarray, field: np.ndarray, rng: Generator) -> np.ndarr
 AUGMENTATIONS = {
     "standard": Augmentation(_any_pose(1.25), jitter),
     "robust": Augmentation(_any_pose(1.4), _other_camera),
+    "clinic": Augmentation(_any_pose(1.4), _any_clinic),
     "bscn": Augmentation(_bscn_pose, _bscn_look),
     "jitter": Augmentation(_upright, jitter),
     "none": Augmentation(_upright, lambda photo, field, rng: photo),

@@ -83,7 +83,7 @@ def clutter(size: int, rng: Generator) -> np.ndarray:
 
 
 def still_life(size: int, rng: Generator) -> np.ndarray:
-    """A few large, round or ragged things in warm colours, each with its own grain and shading, as cups and pets are."""
+    """A few large, round or ragged things in warm colours, each with its own grain and shading, like cups and pets."""
     picture = clutter(size, rng) if rng.random() < 0.3 else texture(size, rng)
     for _ in range(rng.integers(1, 6)):
         if rng.random() < 0.5:

@@ -12,6 +12,7 @@ from tfretina.data.folder import FOLDER_TERMS
 from tfretina.errors import TfretinaError
 from tfretina.imaging.fov import FieldOfView, find_fov
 from tfretina.inference.card import TrainingSet
+from tfretina.inference.closeups import with_span
 from tfretina.inference.network import Network, PhotoOutputs
 from tfretina.kinds import KINDS
 from tfretina.training import scenes
@@ -22,6 +23,8 @@ from tfretina.training.sources import Source, labels_of, store
 
 MAX_VALIDATION_PHOTOS = 8
 """Of each set. More would slow every validation and barely steady it."""
+FAR_LOOK = 0.8
+"""A teacher's second working size, as a share of its smallest."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class Corpus:
 
     Args:
         names: the kinds of label to learn.
-        others: the networks that give the recipe's `inputs`, and the vessels that show where a photo is usable.
+        others: the model's other networks. They give the recipe's `inputs`, the scale, and signs of what is usable.
         teacher: networks whose outputs stand in for the labels that a photo lacks.
         by_photo: hold out a folder's photos one by one, whoever they show.
     """
@@ -62,6 +65,7 @@ class Corpus:
         self.validation_digests: list[str] = []
         """Both change with any photo or label, so that a run never resumes on other data."""
         self._held_out: set[str] = set()
+        self._with_own_labels: set[str] = set()
         candidates = [self._read(dataset, by_photo and dataset.terms == FOLDER_TERMS) for dataset in datasets]
         # Only now are all held-out photos known: a copy may be in the same set, or in another.
         kept = [[photo for photo in photos if photo.fingerprint not in self._held_out] for photos in candidates]
@@ -84,20 +88,24 @@ class Corpus:
             self.shares = np.where(
                 generated, share / generated.sum(), (1 - share) * weights / weights[~generated].sum()
             )
-            self.validation, self.tuning = (
-                [photos for photos, skip in zip(sets, generated, strict=True) if not skip]
-                for sets in (self.validation, self.tuning)
-            )
+        # Nor does a set that only the teacher has labelled, since it would favour the teacher's own mistakes.
+        trust = [(not made, each.name in self._with_own_labels) for each, made in zip(datasets, generated, strict=True)]
+        self.validation, self.tuning = (
+            [photos for photos, level in zip(sets, trust, strict=True) if level == max(trust)]
+            for sets in (self.validation, self.tuning)
+        )
 
     def _read(self, dataset: Dataset, by_photo: bool) -> list[_Photo]:
         """Store the set's training split, set its validation photos aside, and return the rest."""
         examples, photos, checksum, marks_something = _training_split(dataset), [], 0, False
         for index, example in enumerate(examples):
-            field = find_fov(example.image)
+            field = self.field_of(example)
             labels = labels_of(self.taught(self._with_evidence(example, field), field), self.names)
             if not labels:
                 self.unlabelled.append(f"{dataset.name} {example.id}")
                 continue
+            if not self._teacher or labels_of(example, self.names):
+                self._with_own_labels.add(dataset.name)
             marks_something |= any(KINDS[name].form != "map" or (x > 0).any() for name, x in labels.items())
             inputs = PhotoOutputs(self._others, example.image, field).maps_in_box(self.recipe.inputs)
             source = store(example, labels, field, inputs, self.recipe, self.arrays)
@@ -138,10 +146,13 @@ class Corpus:
         )
         return [photo for place, photo in enumerate(photos) if place not in held_out]
 
+    def field_of(self, example: Example) -> FieldOfView:
+        picture = PhotoOutputs(self._others, example.image, FieldOfView.whole(example.image.shape[:2]))
+        return with_span(find_fov(example.image), picture)
+
     def _with_evidence(self, example: Example, field: FieldOfView) -> Example:
         # At its smallest working size a network is fastest, and best on soft photos.
-        small = [replace(each, card=replace(each.card, max_size=each.card.min_size)) for each in self._others]
-        outputs = PhotoOutputs(small, example.image, field)
+        outputs = PhotoOutputs(_shrunk(self._others), example.image, field)
         if "usable" not in self.names or "vessels" not in outputs or example.label("usable") is not None:
             return example
         usable = usable_part(example.image, outputs.prediction("vessels"))
@@ -150,7 +161,8 @@ class Corpus:
     def taught(self, example: Example, field: FieldOfView) -> Example:
         """The example with the teacher's outputs, kept soft, for the labels that it lacks."""
         outputs = PhotoOutputs(self._teacher, example.image, field)
-        added = {name: outputs[name] for name in self.names if name in outputs and example.label(name) is None}
+        lacking = [name for name in self.names if name in outputs and example.label(name) is None]
+        added = {name: self._agreed(name, example, field) if name == "vessels" else outputs[name] for name in lacking}
         for name in added:
             if within := KINDS[name].within:
                 added[name] = added[name] * (outputs[within] >= outputs.threshold(within))[..., None]
@@ -164,6 +176,14 @@ class Corpus:
             added |= {} if centre is None else {"disc": disc_round(centre, field, found)}
         vessels = added.pop("vessels", example.vessels)
         return replace(example, vessels=vessels, labels={**example.labels, **added})
+
+    def _agreed(self, name: str, example: Example, field: FieldOfView) -> np.ndarray:
+        """The teacher's mean over flips and two scales, which beats any one look. Unknown where the scales differ."""
+        near, far = (
+            PhotoOutputs(networks, example.image, field, flips=True)[name]
+            for networks in (self._teacher, _shrunk(self._teacher, FAR_LOOK))
+        )
+        return np.where(cv2.absdiff(near, far) > 0.5, np.nan, cv2.addWeighted(near, 2 / 3, far, 1 / 3, 0))
 
     def _checksum(self, example: Example, checksum: int) -> int:
         labels = labels_of(example, self.names).values()
@@ -188,6 +208,11 @@ class Corpus:
         pages = mapped(self.arrays.file.fileno())
         means = [cv2.mean(source.photo.read(pages))[:3] for sources in self.sources for source in sources]
         return np.mean(means, axis=0).round(2).tolist()
+
+
+def _shrunk(networks: Sequence[Network], share: float = 1) -> list[Network]:
+    """Working at this share of their smallest size."""
+    return [replace(each, card=replace(each.card, max_size=round(share * each.card.min_size))) for each in networks]
 
 
 def _training_split(dataset: Dataset) -> Sequence[Example]:

@@ -92,6 +92,43 @@ def jpeg(photo: np.ndarray, rng: Generator, quality: tuple[int, int] = (15, 85))
     return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB))
 
 
+def softness(photo: np.ndarray, rng: Generator) -> np.ndarray:
+    """The blur of a cloudy lens, which a large working size magnifies."""
+    return cv2.GaussianBlur(photo, (0, 0), rng.uniform(1.5, 4.8))
+
+
+def lashes(photo: np.ndarray, rng: Generator) -> np.ndarray:
+    """Or the rings of a lens's barrel. Unlike a vessel, they darken red as much as green, and never branch."""
+    size, angle = len(photo), rng.uniform(0, 2 * np.pi)
+    along, aside = np.array([np.cos(angle), np.sin(angle)]), np.array([-np.sin(angle), np.cos(angle)])
+    steps, cover = np.linspace(-1, 1, 9)[:, None], np.zeros((size, size), np.uint8)
+    thickness, bend = int(3 * 5 ** rng.random()), rng.normal(0, 0.15)
+    for offset in np.arange(-size, size, thickness * rng.uniform(2.5, 9)):
+        middle = size / 2 + aside * (offset + rng.normal(0, thickness / 2)) + along * rng.normal(0, size / 3)
+        path = middle + size * (steps * (along + aside * rng.normal(0, 0.1)) + steps**2 * bend * aside)
+        cv2.polylines(cover, [path.astype(np.int32)], False, 255, thickness)
+    opacity = cv2.GaussianBlur(cover, (0, 0), thickness * rng.uniform(0.15, 0.5)) * np.float32(1 / 255)
+    return _mix(photo, _tinted(photo, np.full(3, rng.uniform(0.25, 0.75))), opacity)
+
+
+def small_jpeg(photo: np.ndarray, rng: Generator) -> np.ndarray:
+    """Of a photo that is smaller than the working size, so that its blocks are enlarged."""
+    side = int(len(photo) / rng.uniform(1, 1.4))
+    small = jpeg(cv2.resize(photo, (side, side), interpolation=cv2.INTER_CUBIC), rng, (15, 60))
+    return cv2.resize(small, photo.shape[:2])
+
+
+def enhancement(photo: np.ndarray, rng: Generator) -> np.ndarray:
+    """Even light and strong local contrast, from an editor or as in autofluorescence."""
+    values = photo + np.float32(1)
+    coarse = cv2.resize(values, None, fx=1 / 8, fy=1 / 8, interpolation=cv2.INTER_AREA)
+    local = cv2.resize(cv2.GaussianBlur(coarse, (0, 0), 1.2 * 6 ** rng.random()), photo.shape[:2])
+    strength, level = rng.uniform(1.5, 5), rng.uniform(100, 170)
+    if rng.random() < 0.5:
+        return cv2.addWeighted(values, strength, local, -strength, level, dtype=cv2.CV_8U)
+    return cv2.convertScaleAbs(cv2.merge([cv2.pow(values[..., 1] / local[..., 1], strength)] * 3), alpha=level)
+
+
 IN_ORDER = (
     (other_spectrum, 0.25),
     (haze, 0.25),
@@ -103,3 +140,5 @@ IN_ORDER = (
     (jpeg, 0.3),
 )
 """As light meets them on its way into the file, each with its chance."""
+HARD = (lashes, softness, softness, small_jpeg, small_jpeg, enhancement, enhancement)
+"""Each is hard enough by itself. One that stands twice is drawn twice as often."""

@@ -88,8 +88,7 @@ def fit(
     own = None if name != CUSTOM else model if isinstance(model, keras.Model) else load_network(str(model))
     start = open_start(recipe, own, start_from, seed, resuming=not chief or folder.has_weights)
     names = [output.name for output in describe_outputs(start.network) if output.name in KINDS]
-    needs_others = recipe.inputs or "usable" in names
-    others = fixed_networks(start.base, without=recipe.role) if start.base and needs_others else []
+    others = fixed_networks(start.base, without=recipe.role) if start.base else []
     check_inputs(recipe, start, others)
     # An output that the new photos have no labels for is held to what it gave before.
     teaching = open_model(teacher) if teacher is not None else start.base if start.card and len(names) > 1 else None

@@ -39,7 +39,7 @@ class Recipe:
     batch_size: int = _between(1, 4096, default=12)
     steps: int = _between(1, 10**9, default=20_000)
     patch_pool: int = _between(0, 10**9, default=0)
-    augmentation: str = _one_of("standard", "robust", "scenes", "bscn", "jitter", "none")
+    augmentation: str = _one_of("standard", "robust", "clinic", "scenes", "bscn", "jitter", "none")
     loss: str = _one_of("cross_entropy_dice", "cross_entropy", "euclidean", "balanced")
     optimizer: str = _one_of("adamw", "muon", "sgd")
     learning_rate: float = _between(1e-9, 1e9, default=0.005)
@@ -53,6 +53,8 @@ class Recipe:
     validations: int = _between(1, 1000, default=10)
     threshold: str = _one_of("dice", "otsu")
     tile_stride: int = _between(0, 1024, default=0)
+    packed_size: int = _between(0, 1024, default=0)
+    packed_margin: int = _between(0, 256, default=0)
     synthetic_share: float = _between(0.001, 1, default=0.05)
     shares: dict[str, float] = field(default_factory=dict)
     terms: dict[str, str] = field(default_factory=dict)
@@ -73,6 +75,10 @@ class Recipe:
             raise UsageError(f"min_size ({self.min_size}) exceeds max_size ({self.max_size}).")
         if self.tile_stride > self.patch_size or (self.tile_stride and self.patch_size % 32):
             raise UsageError("tile_stride needs a patch_size that is at least as large, and a multiple of 32.")
+        if self.packed_size and (self.packed_size % 16 or self.packed_margin % 8 or self.view != "field"):
+            raise UsageError('packed_size must be a multiple of 16 and packed_margin of 8, with view = "field".')
+        if self.packed_size and self.packed_size < 4 * self.packed_margin:
+            raise UsageError("packed_size must be at least four times packed_margin.")
         if self.view == "picture" and not self.min_size == self.patch_size == self.max_size:
             raise UsageError("A whole picture has one size: min_size, max_size and patch_size must be equal.")
         if (self.augmentation == "scenes" and self.view != "picture") or (self.view == "picture" and self.inputs):

@@ -10,7 +10,7 @@ from tfretina.data.example import Example
 from tfretina.errors import TfretinaError
 from tfretina.imaging.fov import FieldOfView
 from tfretina.imaging.frame import Frame, resize
-from tfretina.inference.network import network_input
+from tfretina.inference.network import frame_for, network_input
 from tfretina.kinds import KINDS
 from tfretina.training.array_file import ArrayFile, Stored
 from tfretina.training.recipe import Recipe
@@ -66,7 +66,7 @@ def store(
     if recipe.view == "picture":
         frame, zoom = _with_some_surround(field, CLOSE_UP_DETAIL * recipe.max_size), 1.0
     else:
-        working = Frame.around(field, recipe.min_size, recipe.max_size)
+        working = frame_for(recipe.view, field, recipe.min_size, recipe.max_size)
         box = example.image[working.window].shape[:2]
         zoom = max(1.0, max(working.shape) / max(box))
         # A small photo is enlarged while its patches are cut: one interpolation blurs less than two.

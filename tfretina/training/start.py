@@ -92,6 +92,8 @@ def fitted_to(start: Start, corpus: Corpus, teacher: ModelFiles | None, seed: in
         describe_outputs(network),
         tile_size=recipe.patch_size if recipe.tile_stride else None,
         tile_stride=recipe.tile_stride or None,
+        packed_size=recipe.packed_size if 0 < recipe.packed_size <= recipe.max_size else None,
+        packed_margin=recipe.packed_margin,
         training_sets=list({(each.name, *each.fingerprints): each for each in records}.values()),
     )
 

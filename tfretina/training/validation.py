@@ -13,7 +13,6 @@ from tfretina.evaluation.histogram import ScoreHistogram
 from tfretina.evaluation.label_scores import count_label
 from tfretina.evaluation.ratios import RatioBoard
 from tfretina.evaluation.tally import known_vessels
-from tfretina.imaging.fov import find_fov
 from tfretina.inference.card import ModelCard
 from tfretina.inference.network import Network, PhotoOutputs
 from tfretina.models.contract import odds, predict
@@ -33,7 +32,7 @@ class Validator:
 
     def predicted(self, examples: Iterable[Example]) -> Iterator[tuple[Example, PhotoOutputs]]:
         for example in examples:
-            field = find_fov(example.image)
+            field = self.corpus.field_of(example)
             # A teacher's labels judge only a photo that has none of its own.
             labelled = example if labels_of(example, self.corpus.names) else self.corpus.taught(example, field)
             yield labelled, PhotoOutputs(self._networks, example.image, field)

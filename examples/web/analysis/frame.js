@@ -1,6 +1,6 @@
 // The working frame: the field of view cut out and brought to the scale that a network knows.
 
-import { blank, clamp, crop, erode, resize } from "./images.js";
+import { blank, crop, erode, resize } from "./images.js";
 import { MARGIN, RIM_PIXELS, SIDE_MULTIPLE } from "./rules.js";
 
 const roundToEven = (value) => (value % 2 === 0.5 ? Math.floor(value) : Math.round(value));
@@ -10,17 +10,17 @@ export const withoutRim = (field, size) => erode(field.mask(size), RIM_PIXELS);
 
 /** Runs a network on images of the field's box, whose channels it takes in turn. Gives its map of that box. */
 export async function runOnField(network, field, images) {
-  const size = workingSize(field.box, network.card);
+  const size = workingSize(field, network.card);
   const inner = { left: MARGIN, top: MARGIN, width: size.width - 2 * MARGIN, height: size.height - 2 * MARGIN };
   const input = framed(images.map((image) => resize(image, inner)), withoutRim(field, inner), inner, size);
   const [map] = Object.values(await network.run(input));
   return crop(map, inner);
 }
 
-/** The box's own size, held within the network's range. */
-function workingSize(box, card) {
+/** The box's own size, held within the network's range, and less for a close-up. */
+function workingSize({ box, span }, card) {
   const diameter = Math.max(box.width, box.height);
-  const scale = clamp(diameter, card.min_size, card.max_size) / diameter;
+  const scale = Math.min(Math.max(diameter, card.min_size), span * card.max_size) / diameter;
   const side = (length) => Math.max(1, roundToEven((length * scale) / SIDE_MULTIPLE)) * SIDE_MULTIPLE;
   return { width: side(box.width), height: side(box.height) };
 }

@@ -2,7 +2,7 @@
 
 import { bilinear, boxWithin, sum, where, whole } from "./images.js";
 import { boundsOf, regionsOf } from "./regions.js";
-import { CROP_STEPS, SMALLEST_SHARE } from "./rules.js";
+import { CROP_STEPS, DISCS_ACROSS, SMALLEST_SHARE, SURE_DISC } from "./rules.js";
 
 /** The box round the retina, from the map of the whole photo. It lies on the same coarse grid as `predict`'s. */
 export function cropOf(retina, photo) {
@@ -24,6 +24,14 @@ export function fieldIn(retina, box) {
   for (const [x, y] of others.flat()) map.data[y * map.width + x] = 0;
   fillHoles(map);
   return { box, mask: (size) => where(bilinear(map, size), (value) => value >= 0.5) };
+}
+
+/** Under 1 for a close-up: the box's share of a usual field's width, by the disc in the maps of the whole photo. */
+export function spanOf(box, { disc, disc_centre: centre }, photo) {
+  if (!centre.data.some((value) => value >= SURE_DISC)) return 1;
+  const area = (sum(where(disc, (value) => value >= SURE_DISC)) / disc.data.length) * photo.width * photo.height;
+  const diameter = Math.max(box.width, box.height);
+  return diameter / Math.max(diameter, DISCS_ACROSS * Math.min(2 * Math.sqrt(area / Math.PI), diameter));
 }
 
 function partsOf(retina) {

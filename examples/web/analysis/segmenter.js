@@ -4,7 +4,7 @@ import { runOnField } from "./frame.js";
 import { grade, gradeWithVessels, whyNotFundus } from "./grading.js";
 import { bilinear, blank, crop, resize, sum, where, whole } from "./images.js";
 import { findDisc, isVisible, peakOf, sideOf } from "./landmarks.js";
-import { cropOf, fieldIn } from "./locating.js";
+import { cropOf, fieldIn, spanOf } from "./locating.js";
 import { LOWEST_RESOLUTION, SMALLEST_SIDE } from "./rules.js";
 
 /** The overview network's verdict, which is quick enough for a viewfinder: {advice, quality, box}. */
@@ -54,7 +54,7 @@ async function survey(photo, overview) {
   const picture = await lookAt(whole(photo));
   const box = cropOf(picture.retina, photo);
   const closeUp = await lookAt(box);
-  const field = fieldIn(closeUp.retina, box);
+  const field = { ...fieldIn(closeUp.retina, box), span: spanOf(box, picture, photo) };
   return { refusal: whyNotFundus(photo, picture, closeUp, field), field, closeUp, lookAt };
 }
 

@@ -1,0 +1,26 @@
+"""The disc tells the scale. In a close-up, vessels would be wider than any that a network has learnt."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from tfretina.imaging.fov import FieldOfView
+from tfretina.inference.network import PhotoOutputs
+
+DISCS_ACROSS = 5.8
+"""A field that is at least this many discs wide may fill a network's largest working size."""
+SURE_DISC = 0.5
+
+
+def with_span(field: FieldOfView, picture: PhotoOutputs) -> FieldOfView:
+    """`picture` holds the outputs for the whole photo. Without a disc among them, the field stays as it is."""
+    if "disc" not in picture or "disc_centre" not in picture:
+        return field
+    if picture.prediction("disc_centre").working["disc_centre"].max() < SURE_DISC:
+        return field
+    disc = picture.prediction("disc").in_box("disc") >= SURE_DISC
+    disc_diameter = 2 * math.sqrt(np.count_nonzero(disc) / disc.size * math.prod(field.shape) / math.pi)
+    left, top, right, bottom = field.crop or field.box
+    diameter = max(right - left, bottom - top)
+    return replace(field, span=diameter / max(diameter, DISCS_ACROSS * min(disc_diameter, diameter)))
