@@ -55,8 +55,12 @@ def prediction(folder: Path) -> Iterator[Row]:
         write_image(photo, rgb)
         result, label = segmenter.segment(rgb), f"{side * side / 1e6:.1f} megapixels"
         write_image(mask, result.mask)
-        network = fastest(partial(segmenter.networks["model"].predict, result.frame.to_working(rgb)), 5)
+        network = fastest(
+            partial(segmenter.networks["model"].run, result.frame, result.frame.to_working(rgb), False), 5
+        )
         yield f"`segment(array).mask`, {label}", fastest(lambda r=rgb: segmenter.segment(r).mask, 5), "network", network
+        seconds = fastest(lambda r=rgb: segmenter.segment(r).measurements, 5)
+        yield f"`segment(array).measurements`, {label}", seconds, "the vessel network", network
         seconds = fastest(partial(predict_afresh, photo))
         floor = imports + network + fastest(partial(cv2.imread, str(photo)))
         yield f"`predict`, {label}", seconds, "imports, decoding, network", floor

@@ -26,11 +26,11 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: 
         click.echo(f"| {' | '.join(map(str, row))} |")
 
 
-def run_python(*arguments: object) -> tuple[float, float, float]:
+def run_python(*arguments: object, python: str = sys.executable) -> tuple[float, float, float]:
     """Wall seconds, processor seconds and peak megabytes of a new process. Linux and macOS only."""
     start = time.perf_counter()
     with tempfile.TemporaryFile("w+") as log:
-        process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=log, stderr=log)
+        process = subprocess.Popen([python, *map(str, arguments)], stdout=log, stderr=log)
         _, status, usage = os.wait4(process.pid, 0)
         if status:
             log.seek(0)

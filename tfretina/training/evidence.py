@@ -38,7 +38,8 @@ def usable_part(rgb: np.ndarray, vessels: Prediction) -> np.ndarray:
     tree = is_long[pieces] & (found > 0) & is_dark
     distance = _distance_to(tree)
     among = _distance_to(distance > BRIDGED) > BRIDGED - NEAR
-    density = np.count_nonzero(tree & among) / max(1, np.count_nonzero(among & (resize(frame.field_mask(), shape) > 0)))
+    area = int(np.count_nonzero(among & (resize(frame.field_mask(), shape) > 0)))
+    density = np.count_nonzero(tree & among) / max(1, area)
     level = among * np.interp(density, SPARSE, (0, 1)) * np.interp(cv2.blur(green, (15, 15)), DARK, (0, 1))
     usable, known = (
         frame.to_photo(np.pad(resize(part.astype(np.float32), frame.shape), frame.margin))
