@@ -3,6 +3,8 @@
 import subprocess
 import sys
 import zipfile
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,19 +12,22 @@ import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
 from exporting import dice, sample_photo
 
-from tfretina import Segmenter
+from tfretina import Segmenter, load_network
 from tfretina.data.synthetic import generate
 from tfretina.imaging.photos import read_photo
+from tfretina.inference.network import Network
+from tfretina.models.contract import predict
 
 QUANTIZATIONS = ["none", "float16", "int8"]
 
 
 @pytest.mark.parametrize(("quantization", "agreement"), [("none", 0.9999), ("float16", 0.998), ("int8", 0.96)])
-def test_the_file_alone_finds_what_the_run_finds(bundled_export, quantization, agreement):
+def test_the_file_alone_finds_what_keras_finds(bundled_export, quantization, agreement):
     exported = Segmenter.load(bundled_export(quantization) / "model.tflite")
     assert exported.card.quantization == quantization
     photo = generate(100).image  # not one that int8 calibrates on
-    assert dice(exported.segment(photo).mask, Segmenter.load().segment(photo).mask) >= agreement
+    in_keras = replace(exported, networks={"model": Network(exported.card, partial(predict, load_network("fundus")))})
+    assert dice(exported.segment(photo).mask, in_keras.segment(photo).mask) >= agreement
 
 
 def test_int8_is_small(bundled_export):

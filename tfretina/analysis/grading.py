@@ -100,7 +100,7 @@ class Grade:
         return bool(self._usable[y, x] >= 0.25)
 
     def usable_mask(self) -> np.ndarray:
-        return self._field.to_photo(self._usable) >= 0.5
+        return self._field.to_photo(cv2.convertScaleAbs(self._usable, alpha=255)) > 127
 
 
 def _density(outputs: PhotoOutputs) -> float:

@@ -1,5 +1,6 @@
 """Where the retina is in a picture. The overview network tells what is retina, and the pixels give its exact edge."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import cv2
@@ -7,7 +8,7 @@ import numpy as np
 
 from tfretina.imaging.fov import FieldOfView, find_fov, largest_outline
 from tfretina.imaging.frame import Frame
-from tfretina.inference.network import Prediction
+from tfretina.inference.network import PhotoOutputs, Prediction
 
 SMALLEST_SHARE = 0.01
 """Of the picture."""
@@ -17,9 +18,12 @@ CROP_STEPS = 96
 """Of the grid that a crop lies on, across the retina."""
 
 
-def locate_field(rgb: np.ndarray, picture: Prediction, crop_as_apps: bool) -> FieldOfView:
-    """`picture` is what the overview network gave for all of `rgb`."""
-    exact, retina = find_fov(rgb), picture.working["retina"][..., 0] >= 0.5
+def locate_field(rgb: np.ndarray, outputs: PhotoOutputs, crop_as_apps: bool) -> FieldOfView:
+    """`outputs` are those for all of `rgb`."""
+    with ThreadPoolExecutor(1) as beside:  # the network releases the GIL
+        looking = beside.submit(outputs.prediction, "retina")
+        exact, picture = find_fov(rgb), looking.result()
+    retina = picture.working["retina"][..., 0] >= 0.5
     if retina.mean() < SMALLEST_SHARE:
         return exact
     field = _outlined(rgb, exact, retina, picture)

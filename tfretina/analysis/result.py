@@ -78,7 +78,7 @@ class Segmentation:
 
         classes = self._of_field.prediction("av")
         artery, vein = cv2.split(classes.working["av"] + 1e-6)
-        return vote(self._tree, classes.frame.to_photo(artery / (artery + vein)))
+        return vote(self._tree, classes.frame.to_photo(cv2.divide(artery, artery + vein, scale=255, dtype=cv2.CV_8U)))
 
     @lazy
     def veins(self) -> np.ndarray:

@@ -1,6 +1,7 @@
 """From a photo to its analysis."""
 
 import hashlib
+import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -55,11 +56,11 @@ class Segmenter:
         for role, card in files.card.by_role.items():
             content = files.tflite_file(role).read_bytes()
             digest.update(content)
-            networks[role] = _on_litert(card, content, threads)
+            networks[role] = _on_litert(role, card, content, threads)
         digest.update(files.stored_card)
         default, given = open_model(), {output.name for each in networks.values() for output in each.card.outputs}
         borrowed = {
-            role: _on_litert(card, default.tflite_file(role).read_bytes(), threads)
+            role: _on_litert(role, card, default.tflite_file(role).read_bytes(), threads)
             for role, card in default.card.networks.items()
             if not given.issuperset(output.name for output in card.outputs)
         }
@@ -89,20 +90,23 @@ class Segmenter:
         picture = PhotoOutputs(networks, photo.rgb, FieldOfView.whole(photo.rgb.shape[:2]), self.flips)
         names = [output.name for each in self.networks.values() for output in each.card.outputs]
         # A borrowed network must not move or scale the crop, or a model's masks would change with the release.
-        found = locate_field(photo.rgb, picture.prediction("retina"), crop_as_apps="retina" in names)
+        found = locate_field(photo.rgb, picture, crop_as_apps="retina" in names)
         chosen = found if fov is None else _given_field(found, fov)
         outputs = picture.within(with_span(chosen, picture) if "disc" in names else chosen)
         vessels = outputs.prediction("vessels")
         return Segmentation(photo, names, picture, found, outputs, vessels, microns_per_pixel, self.screen)
 
 
-def _on_litert(card: ModelCard, content: bytes, threads: int | None) -> Network:
+def _on_litert(role: str, card: ModelCard, content: bytes, threads: int | None) -> Network:
     from tfretina.inference.runtime import Runtime  # needs LiteRT, which training on JAX does without
 
-    threads = threads or cv2.getNumberOfCPUs()
+    cores = cv2.getNumberOfCPUs()
+    threads = threads or cores
     # LiteRT's own threads spin while they wait, so they pay only on a large input.
     is_small = card.packed_size or card.view == "picture"
-    return Network(card, Runtime(content, 1 if is_small else threads), threads)
+    # The other networks each take about a tenth of a photo's time, so four cores can share one interpreter.
+    at_once = None if role == MAIN else math.ceil(cores / 4)
+    return Network(card, Runtime(content, 1 if is_small else threads, at_once), threads)
 
 
 def _given_field(found: FieldOfView, fov: np.ndarray | FieldOfView) -> FieldOfView:

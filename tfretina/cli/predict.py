@@ -1,5 +1,6 @@
 """tfretina predict"""
 
+import ctypes
 import sys
 from collections import Counter
 from pathlib import Path
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from tfretina.cohort import CohortProgress, CohortResult
 
 _LISTED_REASONS = 10
+_M_ARENA_MAX = -8
 _LOG_LINE = "{n} of {total} photos, {rate_fmt}, {remaining} left\n"
 
 
@@ -64,6 +66,7 @@ def predict(
     from tfretina.cohort import Settings, predict_cohort
     from tfretina.imaging.photos import sample_photo_path
 
+    _share_one_heap()
     if sample:
         paths, save = (*paths, sample_photo_path()), save or ("overlay",)
     settings = Settings(save=",".join(save), **options)
@@ -72,6 +75,12 @@ def predict(
     _summarise(result)
     if result.failed:
         raise click.exceptions.Exit(1)
+
+
+def _share_one_heap() -> None:
+    """glibc gives each thread a heap, and each keeps its own peak. On large photos that costs a sixth more memory."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_ARENA_MAX, 1)
 
 
 class _Display:

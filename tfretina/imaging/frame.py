@@ -77,10 +77,10 @@ class Frame:
         return working[self.margin :, self.margin :][: self.shape[0], : self.shape[1]]
 
     def to_photo(self, values: np.ndarray) -> np.ndarray:
-        """A float32 map of the working frame at the photo's size, 0 outside the field. One channel gives (H, W)."""
+        """A map of the working frame at the photo's size, 0 outside the field. One channel gives (H, W)."""
         if values.ndim == 3 and values.shape[2] > 1:
             return np.dstack([self.to_photo(channel) for channel in cv2.split(values)])
-        photo = np.zeros(self.field.shape, np.float32)
+        photo = np.zeros(self.field.shape, values.dtype)
         box = photo[self.window]
         cv2.resize(self.without_margin(values), box.shape[::-1], dst=box, interpolation=cv2.INTER_LINEAR)
         np.multiply(box, self.field.mask[self.window], out=box)

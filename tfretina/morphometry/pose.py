@@ -13,16 +13,16 @@ _BORDER = 2
 
 @dataclass(frozen=True)
 class Pose:
-    """The vessels' bounding box in the standard pose, as uint8 0 and 1, inside an empty border."""
+    """Where the image in the standard pose lies in its mask."""
 
-    image: np.ndarray
     origin: complex
     x_axis: complex
     y_axis: complex
     mask_shape: tuple[int, ...]
 
     @classmethod
-    def of(cls, mask: np.ndarray) -> "Pose":
+    def of(cls, mask: np.ndarray) -> tuple["Pose", np.ndarray]:
+        """With the image: the vessels' bounding box in that pose, as uint8 0 and 1, inside an empty border."""
         left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
         image: np.ndarray = np.pad(mask.view(np.uint8)[top : top + height, left : left + width], _BORDER)
         origin, axes, profiles = complex(left - _BORDER, top - _BORDER), [1 + 0j, 1j], []
@@ -34,8 +34,8 @@ class Pose:
                 axes[axis] *= -1
             profiles.append(min(profile, profile[::-1]))
         if (len(profiles[0]), profiles[0]) < (len(profiles[1]), profiles[1]):
-            return cls(cv2.transpose(image), origin, axes[1], axes[0], mask.shape)
-        return cls(image, origin, axes[0], axes[1], mask.shape)
+            return cls(origin, axes[1], axes[0], mask.shape), cv2.transpose(image)
+        return cls(origin, axes[0], axes[1], mask.shape), image
 
     def to_mask(self, points: np.ndarray) -> np.ndarray:
         """Points of the image, x + iy, in the mask that it came from."""

@@ -78,11 +78,11 @@ def trace(mask: np.ndarray, fov: np.ndarray | None = None) -> VesselTree:
     if np.count_nonzero(vessels) / extent.area() > _MAX_DENSITY:
         return VesselTree(vessels, "the mask is mostly solid: vessels must be white on black", extent)
 
-    pose = Pose.of(vessels)
-    close_gaps(pose.image)
-    image = pose.image * np.uint8(255)
-    thin(pose.image)
-    graph = find_graph(pose.image, image)
+    pose, skeleton = Pose.of(vessels)
+    close_gaps(skeleton)
+    image = skeleton * np.uint8(255)
+    thin(skeleton)
+    graph = find_graph(skeleton, image)
     if graph is None:
         return VesselTree(vessels, "the mask shows specks, blots or a mesh, not vessels", extent)
     centrelines = find_centrelines(graph, image)

@@ -26,20 +26,22 @@ def vote(tree: VesselTree, artery: np.ndarray) -> np.ndarray:
     >>> arteries = vote(tree := trace(mask, fov), artery / (artery + vein))
 
     Args:
-        artery: (H, W), the probability of artery against vein. It is read only where the mask has a vessel.
+        artery: (H, W), the probability of artery against vein, which uint8 holds from 0 to 255. It is read only where
+            the mask has a vessel.
     """
     if np.shape(artery) != tree.mask.shape:
         raise TfretinaError(
             f"The probability is shaped {np.shape(artery)}, and must be {tree.mask.shape} like the mask."
         )
-    if tree.lines is None or tree.fov is None:
-        return tree.mask & (artery >= 0.5)
     artery = np.ascontiguousarray(artery)
+    certain = np.float32(255 if artery.dtype == np.uint8 else 1)
+    if tree.lines is None or tree.fov is None:
+        return tree.mask & (artery >= certain / 2)
     cell = max(round(tree.fov.diameter / _CELLS), 1)
     longest = tree.fov.diameter / _PIECES
     pieces = cut(tree.lines, longest, step=0.7 * cell)  # a wider mesh would miss cells when it is turned
     samples = tree.lines.pose.to_indices(pieces.samples)
-    log_odds, dissent = _pooled(pieces, artery.take(samples), tree.mask.take(samples))
+    log_odds, dissent = _pooled(pieces, artery.take(samples) / certain, tree.mask.take(samples))
     # A wide vessel has more pixels, but the network errs on all of them together.
     weights = _EVIDENCE * pieces.lengths / longest * np.sqrt(0.01 * tree.fov.diameter / pieces.widths)
     beliefs = _propagated(tree.lines, pieces, weights * log_odds)
@@ -54,7 +56,7 @@ def vote(tree: VesselTree, artery: np.ndarray) -> np.ndarray:
     totals = np.bincount(sample_cells, pieces.sample_runs.spread(shifts))
     thresholds[covered] = 1 / (1 + np.exp(totals[covered] / counts[covered]))
     arteries = np.zeros(tree.mask.shape, bool)
-    arteries.reshape(-1)[pixels] = artery.take(pixels) >= thresholds.take(pixel_cells)
+    arteries.reshape(-1)[pixels] = artery.take(pixels) >= (certain * thresholds).take(pixel_cells)
     return arteries
 
 
