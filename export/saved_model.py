@@ -146,8 +146,7 @@ class _Photo:
         return tf.maximum(tf.cast(tf.round(sides * scale / SIDE_MULTIPLE), tf.int32), 1) * SIDE_MULTIPLE
 
     def _disc_diameter(self) -> tf.Tensor:
-        is_sure = tf.reduce_max(self._in_frame("disc_centre")) >= SURE_DISC
-        share = tf.reduce_mean(tf.cast(is_sure & (self._in_frame("disc") >= SURE_DISC), tf.float64))
+        share = tf.reduce_mean(tf.cast(self._in_frame("disc") >= SURE_DISC, tf.float64))
         return 2 * tf.sqrt(share * tf.cast(tf.size(self.inside), tf.float64) / math.pi)
 
 

@@ -64,7 +64,7 @@ class Writer:
             default = open_model()  # whose overview network finds the field for any model
             card = replace(card, networks=card.networks | {"overview": default.card.networks["overview"]})
             networks = networks | {"overview": load_network(default.keras_file("overview"))}
-        saved_model.save(networks, card, self._folder / SAVED_MODEL, scale_by_disc=own >= {"disc", "disc_centre"})
+        saved_model.save(networks, card, self._folder / SAVED_MODEL, scale_by_disc="disc" in own)
         return checks.check_saved_model(self._folder / SAVED_MODEL, card, *self._golden[MAIN])
 
     def _outputs(self, rgb: np.ndarray) -> PhotoOutputs:

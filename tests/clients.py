@@ -131,7 +131,7 @@ def mediapipe_masks(export, photos):
 
 def _crop_round(seen, photo, size):
     corner, box = np.reshape(cv2.boundingRect(np.uint8(seen["retina"] >= 0.5)), (2, 2)) * photo.shape[1::-1] / 256
-    disc_area = (seen["disc"] >= 0.5).mean() * photo[..., 0].size * (seen["disc_centre"].max() >= 0.5)
+    disc_area = (seen["disc"] >= 0.7).mean() * photo[..., 0].size
     zoom = max(box.max() / box.max().clip(704, 1280), 2 * np.sqrt(disc_area / np.pi) / 220)
     sides = np.maximum(box, size * zoom).round()
     return (corner + (box - sides) / 2).round(), sides.astype(int)

@@ -5,6 +5,7 @@ import csv
 import os
 import subprocess
 import tomllib
+from importlib.metadata import distributions
 from pathlib import Path
 
 import pytest
@@ -35,8 +36,10 @@ def test_the_group_has_the_packages_own_versions():
     assert set(group) < set(config["options"]["install_requires"].splitlines())
 
 
-def test_it_is_under_400_megabytes(light):
-    assert sum(file.lstat().st_size for file in (light.environment / "lib").rglob("*")) < 400_000_000
+def test_it_adds_under_400_megabytes_to_an_empty_environment(light):
+    installed = distributions(path=list(map(str, light.environment.glob("lib/*/site-packages"))))
+    files = [file for each in installed if each.name not in ("pip", "setuptools") for file in each.files]
+    assert 100e6 < sum(file.locate().stat().st_size for file in files) < 400e6
 
 
 def test_it_predicts_reports_and_measures(light, tmp_path):
@@ -51,7 +54,7 @@ def test_it_predicts_reports_and_measures(light, tmp_path):
         assert [0.03 < float(row["density"]) < 0.2 for row in rows] == [True] * 3
 
 
-@pytest.mark.parametrize("command", ["fit -o run", "export -o edge", "evaluate --dataset drive", "maps bscn -o a.png"])
+@pytest.mark.parametrize("command", ["fit -o run", "export -o edge", "datasets", "maps bscn -o a.png"])
 def test_other_commands_say_what_to_install(light, tmp_path, command):
     run = light(command)
     assert (run.returncode, "pip install" in run.stderr, "Traceback" in run.stderr) == (1, True, False)

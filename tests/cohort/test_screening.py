@@ -1,4 +1,5 @@
 import csv
+import re
 
 import cv2
 import numpy as np
@@ -79,7 +80,8 @@ def poor(tmp_path_factory):
 
 def test_poor_photos_are_kept_and_flagged(poor):
     assert {row["status"] for row in poor.values()} == {"ok"}
-    assert poor["clean"]["warnings"] == poor["red-free"]["warnings"] == ""
+    for name in ("clean", "red-free"):  # whose disc lies near the rim
+        assert re.fullmatch(r"only \d+% of the ring round the disc is usable", poor[name]["warnings"])
     for fault in ["blurred", "dark", "overexposed", "low contrast", "low resolution", "no round field"]:
         assert fault in poor[fault]["warnings"]
 

@@ -61,7 +61,7 @@ def test_keras_saved_model_and_tflite_agree(network, tmp_path):
     if not card.inputs:
         finder = load_network("fundus", "overview")
         whole = replace(card, networks={"overview": open_model().card.networks["overview"]})
-        saved_model.save({"model": network, "overview": finder}, whole, tmp_path / "saved")
+        saved_model.save({"model": network, "overview": finder}, whole, tmp_path / "saved", scale_by_disc=False)
         with tf.device("CPU"):
             answers.append(tf.saved_model.load(str(tmp_path / "saved")).signatures["network"](photo=batch))
     for name, expected in predict(network, photo).items():

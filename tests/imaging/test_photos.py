@@ -118,7 +118,6 @@ LOSSY = {
     "progressive jpeg": lambda: with_pillow(RGB, "JPEG", quality=98, progressive=True),
     "jpeg with trailer": lambda: JPEG + b"camera's notes \xff\xda" * 20,
     "cmyk jpeg": lambda: with_pillow(Image.fromarray(RGB).convert("CMYK"), "JPEG", quality=98),
-    "palette png": lambda: with_pillow(Image.fromarray(RGB).quantize(), "PNG"),
     "gif": lambda: with_pillow(RGB, "GIF"),
     "avif": lambda: with_pillow(RGB, "AVIF", quality=95, speed=10),
     "dicom ybr": lambda: dicom(YBR, "YBR_FULL"),
@@ -183,6 +182,11 @@ def test_lossy_files_give_nearly_the_same_pixels(name):
 @pytest.mark.parametrize("name", GREYS)
 def test_grey_files(name):
     np.testing.assert_array_equal(decode_photo(GREYS[name]()).rgb, np.dstack([GREY] * 3), strict=True)
+
+
+def test_a_palette_gives_its_colours():
+    picture = Image.fromarray(RGB).quantize()
+    np.testing.assert_array_equal(decode_photo(with_pillow(picture, "PNG")).rgb, picture.convert("RGB"))
 
 
 def test_heic_comes_upright():

@@ -32,7 +32,7 @@ def test_any_size_gives_probabilities_of_that_size(network, shape):
     outputs = outputs_for(network, *shape)
     for output in describe_outputs(network):
         probability = np.asarray(outputs[output.name])
-        assert probability.shape == (2, *shape, KINDS[output.name].channel_count)
+        assert probability.shape == (2, *(() if output.kind == "score" else shape), KINDS[output.name].channel_count)
         assert 0 <= probability.min() < probability.max() <= 1
 
 

@@ -54,7 +54,7 @@ def test_photos_vessels_and_fields_are_those_of_the_first_release():
 def test_every_kind_of_label_agrees_with_the_photo(seed):
     example = generate(seed, 256)
     labels = {name: example.label(name) for name in KINDS}
-    assert [name for name, label in labels.items() if label is None] == []
+    assert [name for name, label in labels.items() if label is None] == ["faults", "content"], "a scene's own"
     np.testing.assert_array_equal(labels["av"].any(axis=-1), example.vessels)
     green, background = example.image[..., 1], example.fov & ~example.vessels
     artery, vein = (

@@ -49,7 +49,8 @@ def test_keras_and_tflite_agree_with_the_threshold_folded_in(tiny_run):
     files, photo = open_model(tiny_run), generate(9, 192).image
     assert files.card.threshold == 0.5 != files.card.tuned_threshold
     assert len(files.card.training_sets[0].validation_ids) == 1
-    expected = Segmenter({"model": Network(files.card, partial(predict, load_network(tiny_run)))}).segment(photo)
+    in_keras = {"model": Network(files.card, partial(predict, load_network(tiny_run)))}
+    expected = replace_fields(Segmenter.load(tiny_run), networks=in_keras).segment(photo)
     np.testing.assert_allclose(Segmenter.load(tiny_run).segment(photo).probability, expected.probability, atol=1e-4)
     assert expected.mask.any()
 

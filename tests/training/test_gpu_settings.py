@@ -40,8 +40,9 @@ def test_each_network_takes_a_step(with_a_gpu, monkeypatch, name, changes):
     assert engine.description == f"TensorFlow on 1 x H100, {changes.get('precision', 'float32')}, XLA"
     engine.build(network, recipe, recipe.loss)
     assert ("bfloat16" in {layer.compute_dtype for layer in engine.network.layers}) == bool(changes)
-    channels = [network.input.shape[-1], *(output.channels + 1 for output in describe_outputs(network))]
-    batch = tuple(np.random.default_rng(0).integers(256, size=(2, 18, 18, count), dtype=np.uint8) for count in channels)
+    shapes = [(18, 18, network.input.shape[-1])]
+    shapes += [(*[1 if each.kind == "score" else 18] * 2, each.channels + 1) for each in describe_outputs(network)]
+    batch = tuple(np.random.default_rng(0).integers(256, size=(2, *shape), dtype=np.uint8) for shape in shapes)
     assert 0 < float(engine.step(batch, 0.01)) < np.inf
     weights = engine.read(engine.network.weights)
     assert all(np.isfinite(weight).all() for weight in weights)

@@ -68,7 +68,9 @@ def test_all_three_learn_and_are_scored(model, generated):
 def test_the_result_names_the_masks_pixels_and_never_changes_it(model, tiny_run):
     photo = generate(100, 192).image
     result, plain = Segmenter.load(model).segment(photo), Segmenter.load(tiny_run).segment(photo)
-    np.testing.assert_array_equal(result.arteries ^ result.veins, plain.mask)
+    np.testing.assert_array_equal(
+        result.arteries ^ result.veins, Segmenter.load(model.parent / "two").segment(photo).mask
+    )
     assert result.disc.shape == result.mask.shape
     assert list(plain.outputs) == ["vessels"]
 
@@ -101,8 +103,7 @@ def test_fine_tuning_on_discs_alone_keeps_the_other_outputs(model, tmp_path, mon
     for seed in range(40, 44):
         write_image(tmp_path / f"discs/images/{seed}.png", generate(seed, 192).image)
         write_image(tmp_path / f"discs/disc/{seed}.png", generate(seed, 192).label("disc"))
-    (tmp_path / "small.toml").write_text("patch_size = 64")
-    options = f"--from {model} --model overview --dataset discs --recipe small.toml --steps 3 -o run"
+    options = f"--from {model} --model overview --dataset discs --steps 3 -o run"
     assert "Validation disc Dice" in CliRunner().invoke(main, ["fit", *options.split()], catch_exceptions=False).output
     assert open_model("run").card.networks["overview"].outputs == open_model(model).card.networks["overview"].outputs
     table = CliRunner().invoke(main, "evaluate --model run --dataset discs -o scores", catch_exceptions=False).output

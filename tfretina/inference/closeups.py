@@ -10,14 +10,13 @@ from tfretina.inference.network import PhotoOutputs
 
 DISCS_ACROSS = 5.8
 """A field that is at least this many discs wide may fill a network's largest working size."""
-SURE_DISC = 0.5
+SURE_DISC = 0.7
+"""Above the usual cut, so that glare does not pass for a large disc."""
 
 
 def with_span(field: FieldOfView, picture: PhotoOutputs) -> FieldOfView:
     """`picture` holds the outputs for the whole photo. Without a disc among them, the field stays as it is."""
-    if "disc" not in picture or "disc_centre" not in picture:
-        return field
-    if picture.prediction("disc_centre").working["disc_centre"].max() < SURE_DISC:
+    if "disc" not in picture:
         return field
     disc = picture.prediction("disc").in_box("disc") >= SURE_DISC
     disc_diameter = 2 * math.sqrt(np.count_nonzero(disc) / disc.size * math.prod(field.shape) / math.pi)

@@ -40,6 +40,7 @@ class Recipe:
     steps: int = _between(1, 10**9, default=20_000)
     patch_pool: int = _between(0, 10**9, default=0)
     augmentation: str = _one_of("standard", "robust", "clinic", "scenes", "bscn", "jitter", "none")
+    plain_share: float = _between(0, 1, default=0)
     loss: str = _one_of("cross_entropy_dice", "cross_entropy", "euclidean", "balanced")
     optimizer: str = _one_of("adamw", "muon", "sgd")
     learning_rate: float = _between(1e-9, 1e9, default=0.005)
@@ -155,6 +156,7 @@ def load_recipe(name: str = "default", network: str | None = None, start_from: s
         recipe = replace(
             recipe,
             **{key: getattr(parent, key) for key in ("network_options", "view", "inputs", "min_size", "max_size")},
+            patch_size=parent.max_size if parent.view == "picture" else recipe.patch_size,
             learning_rate=recipe.learning_rate / 10,
             steps=recipe.steps // 10,
             batch_norm="frozen",

@@ -60,10 +60,14 @@ class Sampler:
         source = sources[place.integers(len(sources))]
         field, size = source.field.read(pages), self.recipe.patch_size
         augmentation = AUGMENTATIONS.get(self.recipe.augmentation)  # scenes do their own
+        is_plain = self.recipe.plain_share and rng.random() < self.recipe.plain_share
         if self.recipe.view == "picture":
             box = np.array(cv2.boundingRect(field))
             disc = source.labels.get("disc_centre")
-            centre, sides = scenes.window(box, disc if isinstance(disc, np.ndarray) else None, rng)
+            if is_plain:
+                centre, sides = scenes.plain_window(box, _outlined_disc(source, pages), rng)
+            else:
+                centre, sides = scenes.window(box, disc if isinstance(disc, np.ndarray) else None, rng)
             linear = sides / size
         else:
             assert augmentation
@@ -90,10 +94,21 @@ class Sampler:
                 targets[target.name] = np.rint(255 * np.append(label, 1)).astype(np.uint8)[None, None]
         if augmentation:
             photo = augmentation.look(cut(source.photo), cut(source.field), rng)
+        elif is_plain:
+            photo = scenes.leave_plain(cut(source.photo), cut(source.field), targets, rng)
         else:
             middle, diameter = to_sample @ (*(box[:2] + box[2:] / 2), 1), box[2:].max() / np.hypot(*linear)
             photo = scenes.stage(cut(source.photo), cut(source.field), middle, diameter, targets, rng)
         return cv2.merge([photo, *inputs.values()]) if inputs else photo, *targets.values()
+
+
+def _outlined_disc(source: Source, pages: mmap.mmap) -> np.ndarray | None:
+    """The box of a disc that has a label of its own. A teacher's is soft."""
+    disc = source.labels.get("disc")
+    if not isinstance(disc, StoredMap) or not disc.is_hard:
+        return None
+    box = np.array(cv2.boundingRect(disc.channels[0].read(pages)))
+    return box if box[2] else None
 
 
 def _point_in(field: np.ndarray, rng: np.random.Generator) -> np.ndarray:

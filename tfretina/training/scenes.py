@@ -40,6 +40,24 @@ def window(box: np.ndarray, disc: np.ndarray | None, rng: Generator) -> tuple[np
     return centre, rotation(rng.normal(0, 0.16) * (rng.random() < 0.7)) * sides * rng.choice((1, -1), 2)
 
 
+def plain_window(box: np.ndarray, disc: np.ndarray | None, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
+    """As `window`, for the two looks that place the landmarks: at the field's box, or at a `disc`'s box close up."""
+    if disc is not None and rng.random() < 0.8:
+        sides = disc[2:].max() * rng.uniform(2.2, 3.5) * rng.uniform(0.93, 1.07, 2)
+        centre = disc[:2] + disc[2:] / 2 + sides * rng.normal(0, 0.04, 2)
+        return centre, rotation(rng.normal(0, 0.3)) * sides * rng.choice((1, -1), 2)
+    centre, sides = box[:2] + box[2:] * rng.normal(0.5, 0.025, 2), box[2:] * rng.uniform(0.92, 1.12, 2)
+    # Never upside down, since a hidden fovea is best sought a little below the disc.
+    return centre, rotation(rng.normal(0, 0.06)) * sides * (rng.choice((1, -1)), 1)
+
+
+def leave_plain(photo: np.ndarray, field: np.ndarray, targets: Targets, rng: Generator) -> np.ndarray:
+    """In place of `stage`: the photo as another sound camera would give it."""
+    _set_score(targets, "content", [0] * KINDS["content"].channel_count)
+    _label_harm(targets, field, {})
+    return jitter(degradations.lesions(photo, rng) if rng.random() < 0.15 else photo, field, rng, strength=1.3)
+
+
 def stage(
     photo: np.ndarray, field: np.ndarray, centre: np.ndarray, diameter: np.ndarray, targets: Targets, rng: Generator
 ) -> np.ndarray:

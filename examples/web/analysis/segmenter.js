@@ -54,7 +54,7 @@ async function survey(photo, overview) {
   const picture = await lookAt(whole(photo));
   const box = cropOf(picture.retina, photo);
   const closeUp = await lookAt(box);
-  const field = { ...fieldIn(closeUp.retina, box), span: spanOf(box, picture, photo) };
+  const field = { ...fieldIn(closeUp.retina, box), span: spanOf(box, picture.disc, photo) };
   return { refusal: whyNotFundus(photo, picture, closeUp, field), field, closeUp, lookAt };
 }
 
