@@ -25,9 +25,7 @@ def open_dataset(name_or_folder: str, manual_dir: Path | None = None) -> Dataset
     if manual_dir is not None and not Path(manual_dir).exists():
         raise UsageError(f"The manual folder {manual_dir} does not exist.")
     if importlib.util.find_spec("tensorflow_datasets") is None:
-        raise UsageError(
-            f"{name} needs tensorflow-datasets. Run `pip install .` in the clone, or give a folder."
-        )
+        raise UsageError(f"{name} needs tensorflow-datasets. Run `pip install .` in the clone, or give a folder.")
     from tfretina.datasets_tfds import make_builder
 
     return make_builder(name.lower(), config).open(manual_dir)

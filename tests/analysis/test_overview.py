@@ -148,3 +148,15 @@ def test_a_close_up_is_seen_at_the_scale_that_its_disc_tells(segment):
     whole, close = segment(photo), segment(cv2.resize(photo[near], None, fx=3, fy=3, interpolation=cv2.INTER_CUBIC))
     assert (whole.field.span, max(close.frame.shape) < 600) == (1, True)
     assert overlap(close.mask[1::3, 1::3], whole.mask[near]) > 0.75
+
+
+def test_blur_never_widens_the_equivalents_in_silence(segment):
+    photo = read_photo(sample_photo_path()).rgb
+    sharp, *soft = (segment(cv2.GaussianBlur(photo, (0, 0), blur)) for blur in (0.1, 2, 4, 5, 6, 7))
+    expected = sharp.measurements.summary["crve_px"]
+    for result in soft:
+        if (found := result.measurements.summary["crve_px"]) is None:
+            assert "too soft" in result.measurements.warning or not result.gradable
+        else:
+            assert found == pytest.approx(expected, rel=0.15)
+    assert any("too soft" in result.measurements.warning for result in soft)

@@ -36,6 +36,12 @@ def test_any_size_gives_probabilities_of_that_size(network, shape):
         assert 0 <= probability.min() < probability.max() <= 1
 
 
+def test_a_saved_network_takes_its_losses_in_a_new_process():
+    network = load_network("fundus", "overview")
+    keras.backend.clear_session()  # names are numbered from the start again
+    assert len(with_loss(network).inputs) == 1 + 2 * len(network.outputs)
+
+
 def test_saving_and_loading_changes_nothing(network, tmp_path):
     network.save(tmp_path / "model.keras")
     loaded = outputs_for(load_network(tmp_path / "model.keras"), 32, 32)

@@ -15,6 +15,8 @@ LEAST_DENSITY = 0.01
 """Of vessels in the field. Under it there is nothing to measure, however clear the picture."""
 SMOOTHING = 3
 """In the overview network's pixels. Specks and slivers would cut vessels into pieces."""
+CRISP = 0.9
+"""Of the usable map. Below it, blur still shows the vessels, but widens them by a tenth or more."""
 SURE_RETINA, SURE_LANDMARK = 0.97, 0.5
 NO_TREE = "no vessel tree is visible"
 NO_LANDMARK = "it shows no round field, disc or macula"
@@ -98,6 +100,12 @@ class Grade:
         """Whether anything can be made out at this (x, y) of the photo."""
         x, y = np.rint(self._field.point_to_frame(point)).astype(int).clip(0, np.array(self._usable.shape[::-1]) - 1)
         return bool(self._usable[y, x] >= 0.25)
+
+    def is_crisp(self, centre: complex, radius: float) -> bool:
+        """Whether the usable part of this circle in the photo is surely so, and not just barely."""
+        middle, corner = self._field.point_to_frame(np.array([centre.real, centre.imag]) + np.array([[0], [radius]]))
+        circle = cv2.ellipse(np.zeros(self._usable.shape, np.uint8), (middle, 2 * (corner - middle), 0), 1, -1)
+        return cv2.mean(self._usable, circle & self._field.field_mask() & (self._usable >= 0.5))[0] >= CRISP
 
     def usable_mask(self) -> np.ndarray:
         return self._field.to_photo(cv2.convertScaleAbs(self._usable, alpha=255)) > 127

@@ -1,7 +1,7 @@
 """All that is known of one photo."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import cv2
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 SMALLEST_SIDE = 48
 LOWEST_RESOLUTION = 300
+TOO_SOFT = "too soft or dim round the disc for CRAE and CRVE, and other widths read high"
 
 
 @dataclass(eq=False, repr=False)
@@ -194,10 +195,11 @@ class Segmentation:
         """As `measurements`. `zones` adds the figures of the zones round the disc and the fovea."""
         from tfretina.morphometry import Measurements, measure
         from tfretina.morphometry.columns import columns_for
+        from tfretina.morphometry.trunks import RING
 
         if self._fault or (self._screen and not self.gradable):
             return Measurements(dict.fromkeys(columns_for(classes=True, disc=True, zones=zones)))
-        return measure(
+        found = measure(
             self._tree,
             None,
             self.microns_per_pixel,
@@ -209,6 +211,12 @@ class Segmentation:
             photo=self.photo.rgb,
             zones=zones,
         )
+        disc = self.disc_circle
+        if disc is None or self._grade.is_crisp(disc.centre, RING[1] * disc.diameter / 2):
+            return found
+        withheld = [name for name in found.summary if self._screen and name.startswith(("crae", "crve", "avr"))]
+        warning = "; ".join(filter(None, [found.warning, TOO_SOFT]))
+        return replace(found, summary=found.summary | dict.fromkeys(withheld), warning=warning)
 
     @lazy
     def view(self) -> View:

@@ -139,6 +139,12 @@ LOSSES: dict[str, type[_Loss]] = {
 }
 
 
+@serializable
+class _Total(layers.Layer):
+    def call(self, losses: list[Tensor]) -> Tensor:
+        return sum(losses)
+
+
 def with_loss(network: keras.Model, loss: Loss = "cross_entropy_dice", **settings: Any) -> keras.Model:
     """A model from [photo, vessels, weight] to the loss, sharing `network`'s weights. Keras's `fit` takes it.
 
@@ -154,7 +160,7 @@ def with_loss(network: keras.Model, loss: Loss = "cross_entropy_dice", **setting
         inputs += [label, weight]
         logits = logits_of(network, output)
         if KINDS[name].form == "score":
-            logits = logits[:, None, None]
+            logits = layers.Reshape((1, 1, -1), name=f"{name}_as_map", dtype="float32")(logits)
         if sides and name == "vessels":
             losses.append(CascadeSupervisionLoss(loss, **settings)([logits, *sides], label, weight))
         else:
@@ -164,4 +170,5 @@ def with_loss(network: keras.Model, loss: Loss = "cross_entropy_dice", **setting
             f"No output of the network can be learnt from labels. Give one map of vessels, (N, H, W, 1), "
             f"or a dict with some of these keys: {', '.join(KINDS)}."
         )
-    return keras.Model(inputs, sum(losses[1:], losses[0]))
+    # Layers get names, since a new process would number them as it numbered those of a saved network.
+    return keras.Model(inputs, _Total(name="total_loss", dtype="float32")(losses))

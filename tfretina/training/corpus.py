@@ -160,7 +160,9 @@ class Corpus:
 
     def taught(self, example: Example, field: FieldOfView) -> Example:
         """The example with the teacher's outputs, kept soft, for the labels that it lacks."""
-        outputs = PhotoOutputs(self._teacher, example.image, field)
+        # Mirror images steady a map, but would undo what a network knows of where points lie.
+        flips = all(KINDS[name].form == "map" for name in self.names)
+        outputs = PhotoOutputs(self._teacher, example.image, field, flips)
         lacking = [name for name in self.names if name in outputs and example.label(name) is None]
         added = {name: self._agreed(name, example, field) if name == "vessels" else outputs[name] for name in lacking}
         for name in added:
