@@ -32,11 +32,6 @@ def _any_pose(spread: float) -> Callable[[Generator], np.ndarray]:
     return pose
 
 
-def _close_at_times(rng: Generator) -> np.ndarray:
-    """A crop without the disc gives no sign of its scale."""
-    return _any_pose(1.4)(rng) * (rng.uniform(1.4, 3) if rng.random() < 0.07 else 1)
-
-
 def _upright(rng: Generator) -> np.ndarray:
     return np.eye(2)
 
@@ -88,7 +83,7 @@ def _bscn_look(photo: np.ndarray, field: np.ndarray, rng: Generator) -> np.ndarr
 AUGMENTATIONS = {
     "standard": Augmentation(_any_pose(1.25), jitter),
     "robust": Augmentation(_any_pose(1.4), _other_camera),
-    "clinic": Augmentation(_close_at_times, _any_clinic),
+    "clinic": Augmentation(_any_pose(1.4), _any_clinic),
     "bscn": Augmentation(_bscn_pose, _bscn_look),
     "jitter": Augmentation(_upright, jitter),
     "none": Augmentation(_upright, lambda photo, field, rng: photo),
