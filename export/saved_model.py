@@ -102,7 +102,10 @@ class _Photo:
 
     def _shows_fundus(self) -> tf.Tensor:
         """The rule of `analysis.grading.why_not_fundus`, which also trusts a camera's rim."""
-        peak = tf.reduce_max([self._in_frame("disc_centre"), self._in_frame("fovea")])
+        looks = (self.picture or self, self)
+        peak = tf.reduce_min(
+            [tf.reduce_max([look._in_frame("disc_centre"), look._in_frame("fovea")]) for look in looks]
+        )
         colour = tf.reduce_mean(tf.cast(self.photo, tf.float32), (0, 1))
         is_grey = tf.reduce_max(colour) - tf.reduce_min(colour) < GREY_SPREAD
         retina = tf.reduce_sum(self.output("retina")) / tf.reduce_sum(self.inside)

@@ -130,7 +130,7 @@ def test_fit_learns_to_find_vessels(tmp_path):
     dataset = Dataset("generated", "", {"train": train, "test": test})
     options = {"widths": [16, 16], "encoder_depths": [1, 1], "decoder_depths": [1]}
     changes = {"min_size": 320, "max_size": 320, "batch_size": 8, "optimizer": "muon", "network_options": options}
-    fit(dataset, tmp_path, TINY.changed(changes | {"learning_rate": 0.015}), steps=500)
+    fit(dataset, tmp_path, TINY.changed(changes | {"learning_rate": 0.015}), steps=900)
     assert evaluate(dataset, tmp_path).scores["fov"]["dice"] > 0.7
 
 

@@ -53,8 +53,10 @@ def why_not_fundus(picture: PhotoOutputs, field: PhotoOutputs, usable_share: flo
     causes = [cause for name, cause in _CONTENT.items() if scores[name] >= field.threshold("content")]
     if causes or looks_like_one:
         return next(iter(causes), None)
-    # The network has seen no real picture of anything else, so a disc or a macula must bear it out.
-    peak = max(field.prediction(name).working[name].max() for name in ("disc_centre", "fovea"))
+    # The network has seen no real picture of anything else, so a disc or a macula must bear it out in both looks.
+    peak = min(
+        max(look.prediction(name).working[name].max() for name in ("disc_centre", "fovea")) for look in (picture, field)
+    )
     return None if peak >= SURE_LANDMARK else NO_LANDMARK
 
 

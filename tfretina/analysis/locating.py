@@ -64,9 +64,11 @@ def _first_edge(lines: np.ndarray) -> int:
 def _outlined(rgb: np.ndarray, outputs: PhotoOutputs, retina: np.ndarray, frame: Frame) -> FieldOfView:
     rough = _traced(retina, frame)
     if retina.mean() < SMALL_FIELD:
-        closer = outputs.within(rough.widened(0.03)).prediction("retina")
-        if (compact := _without_tendrils(closer.working["retina"][..., 0] >= 0.5)).any():
-            retina, frame = compact, closer.frame
+        closer = outputs.within(rough.widened(0.03))
+        compact = _without_tendrils(closer.prediction("retina").working["retina"][..., 0] >= 0.5)
+        # Without both landmarks, trimming might only pick the part of another picture that is most like a retina.
+        if compact.any() and all(closer.get(name) is not None for name in ("disc_centre", "fovea")):
+            retina, frame = compact, closer.prediction("retina").frame
             rough = _traced(retina, frame)
     # A small field's rim is found only from close by.
     left, top, right, bottom = rough.widened(0.1).box

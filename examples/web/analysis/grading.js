@@ -12,13 +12,14 @@ export function whyNotFundus(photo, picture, closeUp, field) {
   // Vessels that hardly show are neither bright nor dark.
   const counts = (name) => name !== "bright_vessels" || grade(closeUp, field).usableShare >= LEAST_USABLE_SHARE / 2;
   const found = CONTENT.find(([name]) => score(name) >= 0.5 && counts(name));
-  const cause = found?.[1] ?? (showsFundus(photo, closeUp, field) ? null : rules.NO_LANDMARK);
+  const cause = found?.[1] ?? (showsFundus(photo, picture, closeUp, field) ? null : rules.NO_LANDMARK);
   return cause && `This is not a fundus photo: ${cause}.`;
 }
 
 /** A disc or a macula must bear the network out, unless all is surely retina. In grey, handwriting passes for that. */
-function showsFundus(photo, closeUp, field) {
-  if ([closeUp.disc_centre, closeUp.fovea].some(({ data }) => data.some((heat) => heat >= rules.SURE_LANDMARK))) return true;
+function showsFundus(photo, picture, closeUp, field) {
+  const isSure = ({ data }) => data.some((heat) => heat >= rules.SURE_LANDMARK);
+  if ([picture, closeUp].every((look) => isSure(look.disc_centre) || isSure(look.fovea))) return true;
   const inside = withoutRim(field, closeUp.retina);
   const retina = inside.data.reduce((total, isInside, at) => total + isInside * closeUp.retina.data[at], 0);
   const colour = [0, 0, 0];
