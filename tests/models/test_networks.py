@@ -42,6 +42,14 @@ def test_a_saved_network_takes_its_losses_in_a_new_process():
     assert len(with_loss(network).inputs) == 1 + 2 * len(network.outputs)
 
 
+def test_a_users_bare_operations_do_not_clash_with_those_of_the_loss():
+    keras.backend.clear_session()
+    photo = keras.Input((None, None, 3))
+    network = keras.Model(photo, keras.layers.Conv2D(1, 1, activation="sigmoid")(photo - 127))
+    keras.backend.clear_session()
+    assert len(with_loss(network).inputs) == 3
+
+
 def test_saving_and_loading_changes_nothing(network, tmp_path):
     network.save(tmp_path / "model.keras")
     loaded = outputs_for(load_network(tmp_path / "model.keras"), 32, 32)

@@ -11,7 +11,7 @@ from tfretina.errors import TfretinaError
 from tfretina.inference.card import Output
 from tfretina.inference.tiling import Outputs
 from tfretina.kinds import KINDS
-from tfretina.models.layers import Tensor, photo_input
+from tfretina.models.layers import Tensor, photo_input, serializable
 
 CONTRACT = "A network maps RGB (N, H, W, 3) from 0 to 255, at any size, to probabilities (N, H, W, 1)."
 POINT_THRESHOLD = 0.25
@@ -110,14 +110,20 @@ def _copy_layer(layer: layers.Layer) -> layers.Layer:
     return layer if isinstance(layer, layers.Lambda) else type(layer).from_config(layer.get_config())
 
 
-def logits_of(network: keras.Model, probability: Tensor) -> Tensor:
-    """What an output was before its sigmoid."""
+@serializable
+class _Logit(layers.Layer):
+    def call(self, probability: Tensor) -> Tensor:
+        probability = ops.clip(probability, 1e-7, 1 - 1e-7)
+        return ops.log(probability) - ops.log1p(-probability)
+
+
+def logits_of(network: keras.Model, probability: Tensor, name: str) -> Tensor:
+    """What the output of this name was before its sigmoid."""
     for layer in network.layers:
         is_sigmoid = isinstance(layer, layers.Activation) and layer.activation is keras.activations.sigmoid
         if is_sigmoid and layer.output is probability:
             return layer.input
-    probability = ops.clip(ops.cast(probability, "float32"), 1e-7, 1 - 1e-7)
-    return ops.log(probability) - ops.log1p(-probability)
+    return _Logit(name=f"{name}_as_logits", dtype="float32")(probability)
 
 
 def odds(probability: Any) -> Any:

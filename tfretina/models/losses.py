@@ -158,7 +158,7 @@ def with_loss(network: keras.Model, loss: Loss = "cross_entropy_dice", **setting
         label = keras.Input((None, None, output.shape[-1]), name=name)
         weight = keras.Input((None, None, 1), name="weight" if name == "vessels" else f"{name}_weight")
         inputs += [label, weight]
-        logits = logits_of(network, output)
+        logits = logits_of(network, output, name)
         if KINDS[name].form == "score":
             logits = layers.Reshape((1, 1, -1), name=f"{name}_as_map", dtype="float32")(logits)
         if sides and name == "vessels":
