@@ -63,6 +63,15 @@ class FieldOfView:
         left, top, right, bottom = self.box
         return max(right - left, bottom - top)
 
+    @property
+    def shown_box(self) -> tuple[int, int, int, int]:
+        return self.crop or self.box
+
+    @property
+    def shown_diameter(self) -> int:
+        left, top, right, bottom = self.shown_box
+        return max(right - left, bottom - top)
+
     @cached_property
     def mask(self) -> np.ndarray:
         """(H, W) bool."""

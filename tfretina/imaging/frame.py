@@ -34,8 +34,8 @@ class Frame:
     @classmethod
     def around(cls, field: FieldOfView, min_size: float, max_size: float, margin: int = MARGIN) -> "Frame":
         """Keep the field's own diameter, held between the two sizes, which include the margin. The maximum wins."""
-        left, top, right, bottom = field.crop or field.box
-        diameter = max(right - left, bottom - top)
+        left, top, right, bottom = field.shown_box
+        diameter = field.shown_diameter
         scale = min(max(diameter, min_size), max_size) / diameter
         height, width = (
             max(1, round(side * scale / SIDE_MULTIPLE)) * SIDE_MULTIPLE for side in (bottom - top, right - left)
@@ -45,11 +45,11 @@ class Frame:
     @classmethod
     def square(cls, field: FieldOfView, size: int) -> "Frame":
         """The field's box, stretched to a square and otherwise left as it is."""
-        return cls(FieldOfView.rectangle(field.crop or field.box, field.shape), (size, size), keeps_surround=True)
+        return cls(FieldOfView.rectangle(field.shown_box, field.shape), (size, size), keeps_surround=True)
 
     @property
     def box(self) -> tuple[int, int, int, int]:
-        return self.field.crop or self.field.box
+        return self.field.shown_box
 
     @property
     def window(self) -> tuple[slice, slice]:

@@ -20,6 +20,5 @@ def with_span(field: FieldOfView, picture: PhotoOutputs) -> FieldOfView:
         return field
     disc = picture.prediction("disc").in_box("disc") >= SURE_DISC
     disc_diameter = 2 * math.sqrt(np.count_nonzero(disc) / disc.size * math.prod(field.shape) / math.pi)
-    left, top, right, bottom = field.crop or field.box
-    diameter = max(right - left, bottom - top)
+    diameter = field.shown_diameter
     return replace(field, span=diameter / max(diameter, DISCS_ACROSS * min(disc_diameter, diameter)))
