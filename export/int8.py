@@ -18,7 +18,7 @@ _SAMPLES_PER_CROP = 2048
 _CLIP_FRACTIONS = np.geomspace(0.1, 1, 16, dtype=np.float32)
 _LOGIT_LIMIT = 6.4  # beyond it, an 8-bit sigmoid is flat
 _CONVOLUTIONS = {"CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV"}
-_REARRANGEMENTS = {"DEPTH_TO_SPACE", "RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"}
+_REARRANGEMENTS = {"DEPTH_TO_SPACE", "RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR", "RESHAPE"}
 
 
 def quantize(graph: Graph, crops: np.ndarray) -> Graph:
@@ -59,11 +59,16 @@ def _activation_ranges(graph: Graph, crops: np.ndarray) -> dict[int, tuple[float
 def _logits(graph: Graph) -> Iterator[int]:
     """The tensors that a final sigmoid takes, as they were before they were rearranged."""
     producers = {operator.outputs[0]: operator for operator in graph.operators}
-    for operator in (producers[index] for index in graph.subgraph.outputs):
-        if graph.name_of(operator) == "LOGISTIC":
-            while graph.name_of(operator := producers[operator.inputs[0]]) in _REARRANGEMENTS:
-                yield operator.outputs[0]
-            yield operator.outputs[0]
+
+    def rearranged(index: int) -> list[int]:
+        """This tensor, and those from which it came by rearrangement alone."""
+        is_rearranged = index in producers and graph.name_of(producers[index]) in _REARRANGEMENTS
+        return [index, *rearranged(producers[index].inputs[0])] if is_rearranged else [index]
+
+    for index in graph.subgraph.outputs:
+        # The converter moves a sigmoid ahead of a reshape.
+        if (last := producers.get(rearranged(index)[-1])) and graph.name_of(last) == "LOGISTIC":
+            yield from rearranged(last.inputs[0])
 
 
 def _learnt_tensors(graph: Graph) -> list[int]:

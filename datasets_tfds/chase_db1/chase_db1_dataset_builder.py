@@ -11,7 +11,7 @@ _IDS = tuple(f"Image_{child:02}{eye}" for child in range(1, 15) for eye in "LR")
 
 class Builder(PublishedBuilder):
     HOMEPAGE = "https://researchinnovation.kingston.ac.uk/"
-    TERMS = "CC BY 4.0"
+    TERMS = "CC BY 4.0; Fraz et al. 2012, doi:10.1109/TBME.2012.2205687"
     OBSERVER = "1stHO"
     LABELS = ("vessels", "second_observer")
     ARCHIVES = (Archive("CHASEDB1.zip", HOMEPAGE + "files/40659508/CHASEDB1.zip"),)

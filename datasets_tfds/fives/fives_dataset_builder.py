@@ -33,7 +33,7 @@ class Builder(PublishedBuilder):
     SUPPORTED_VERSIONS: ClassVar[list] = [FIRST_VERSION]
     RELEASE_NOTES: ClassVar[dict[str, str]] = {**PublishedBuilder.RELEASE_NOTES, "2.0.0": f"Without {_MISLABELLED}."}
     HOMEPAGE = "https://doi.org/10.6084/m9.figshare.19688169"
-    TERMS = "CC BY 4.0"
+    TERMS = "CC BY 4.0; Jin et al. 2022, doi:10.1038/s41597-022-01564-3"
     OBSERVER = "Ground truth"
     ARCHIVES = (
         Archive(

@@ -15,7 +15,7 @@ def _ids(first: int, last: int) -> tuple[str, ...]:
 
 class Builder(PublishedBuilder):
     HOMEPAGE = "https://www5.cs.fau.de/research/data/fundus-images/"
-    TERMS = "CC BY 4.0"
+    TERMS = "CC BY 4.0; Budai et al. 2013, doi:10.1155/2013/154860"
     OBSERVER = "manual1"
     ARCHIVES = (Archive("all.zip", "https://www5.cs.fau.de/fileadmin/research/datasets/fundus-images/all.zip"),)
     MANUAL_DOWNLOAD_INSTRUCTIONS = manual_instructions(HOMEPAGE, ARCHIVES)

@@ -34,7 +34,9 @@ async function load() {
   analyser?.close(); // a worker remembers the scripts that it failed to load
   analyser = new Analyser();
   try {
-    const files = await analyser.ask("load");
+    const { files, credits } = await analyser.ask("load");
+    const items = credits.map((textContent) => Object.assign(document.createElement("li"), { textContent }));
+    element("credits").replaceChildren(...items);
     show("ready", INVITATION);
     keepOffline(files).then(() => (element("offline").hidden = false), console.warn);
   } catch (error) {

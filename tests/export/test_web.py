@@ -60,6 +60,10 @@ def numbers(text):
     return [float(number) for number in re.findall(r"[\d.]*\d", text)]
 
 
+def test_the_page_credits_the_training_sets(page):
+    assert any(line.startswith("idrid: CC BY 4.0; Porwal") for line in page.locator("#credits li").all_text_contents())
+
+
 def test_the_page_finds_what_predict_finds(page, segmenter):
     said, expected = choose(page, sample_photo_path()), segmenter.segment(sample_photo_path())
     layer = shown_layer(page)

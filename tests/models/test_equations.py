@@ -9,8 +9,8 @@ import tensorflow as tf
 
 from tfretina.models import bscn
 from tfretina.models.bscn_net import Cascade
-from tfretina.models.layers import side_outputs
-from tfretina.models.losses import LOSSES, CascadeSupervisionLoss, ClassBalancedCrossEntropy, EuclideanLoss
+from tfretina.models.layers import resize, side_outputs
+from tfretina.models.losses import LOSSES, CascadeSupervisionLoss, ClassBalancedCrossEntropy, EuclideanLoss, PlacingLoss
 
 
 def patch(*values):
@@ -77,3 +77,20 @@ def test_a_batch_loss_is_the_mean_of_its_halves(name):
         float(LOSSES[name]()(*(x[part].astype(np.float32) for x in batch))) for part in np.s_[:, :2, 2:]
     )
     assert whole == pytest.approx((first + second) / 2, rel=1e-5)
+
+
+def test_a_point_is_placed_by_where_its_hill_lies_and_not_by_its_height():
+    hill, known = patch(0, 0.5, 1, 0.5, 0), patch(1, 1, 1, 1, 1)
+    right, low, moved = (
+        logits(*heights)
+        for heights in [(1e-7, 0.4, 0.8, 0.4, 1e-7), (1e-9, 0.01, 0.02, 0.01, 1e-9), (0.4, 0.8, 0.4, 0.1, 0.1)]
+    )
+    assert [float(PlacingLoss()(each, hill, known)) for each in (right, low)] == pytest.approx([0, 0], abs=1e-5)
+    assert float(PlacingLoss()(moved, hill, known)) > 0.5
+    assert float(PlacingLoss()(moved, 0 * hill, known)) == float(PlacingLoss()(moved, hill, 0 * known)) == 0
+
+
+@pytest.mark.parametrize(("shape", "size"), [((5, 4, 3), (40, 32)), ((3, 12, 1), (12, 48)), ((3, 5, 1), (12, 20))])
+def test_resizing_rows_in_bundles_is_bilinear_resizing(shape, size):
+    x = np.random.default_rng(0).random((2, *shape), np.float32)
+    np.testing.assert_allclose(resize(x, size), tf.image.resize(x, size), atol=1e-6)

@@ -167,6 +167,20 @@ def test_fine_tuning_that_does_harm_keeps_the_starting_weights(tiny_dataset, tin
     assert all(map(np.array_equal, weights_of(tmp_path / "run"), weights_of(tiny_run)))
 
 
+def test_a_recipe_can_keep_the_last_weights_whatever_they_score(tiny_dataset, tiny_run, tmp_path):
+    changes = {"steps": 3, "patch_size": 32, "learning_rate": 5, "keep": "last"}
+    done = fit(tiny_dataset, tmp_path, load_recipe(start_from=tiny_run).changed(changes), start_from=tiny_run).progress
+    assert done.final_scores["validation_dice"] < done.start_scores["validation_dice"]
+    assert not np.array_equal(weights_of(tmp_path)[0], weights_of(tiny_run)[0])
+
+
+def test_a_network_too_deep_for_the_recipes_squares_predicts_on_the_whole_frame(tiny_dataset, tmp_path):
+    options = {"widths": [8] * 5, "encoder_depths": [0] * 5, "decoder_depths": [0] * 4}
+    fit(tiny_dataset, tmp_path, TINY.changed({"max_size": 384, "network_options": options}), steps=1)
+    assert TINY.packed_size % 32
+    assert open_model(tmp_path).card.packed_size is None
+
+
 def test_a_teacher_labels_photos_that_have_none(tiny_run, tmp_path):
     photos = Dataset("bare", "", {"all": [replace_fields(generate(seed, 192), vessels=None) for seed in (20, 21, 22)]})
     with pytest.raises(TfretinaError, match="--teacher"):

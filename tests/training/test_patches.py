@@ -28,7 +28,7 @@ def dataset(name="clinic", count=3, **splits):
 
 
 def sampler_of(corpus, recipe, seed=0):
-    return Sampler(corpus.sources, corpus.shares, list(map(Target.of, corpus.names)), recipe, seed)
+    return Sampler(corpus.draws, corpus.shares, list(map(Target.of, corpus.names)), recipe, seed)
 
 
 def batch_of(corpus, recipe, seed=0, step=0, *part):
@@ -64,6 +64,24 @@ def test_sets_mix_evenly_but_generated_photos_only_supplement():
     corpus = Corpus([dataset("a", 2), dataset("b", 5), dataset("synthetic", 2)], RECIPE)
     np.testing.assert_allclose(corpus.shares, [0.475, 0.475, 0.05])
     assert len(corpus.validation) == 2
+
+
+def test_the_few_photos_with_another_label_are_drawn_more_often():
+    photos = [replace(generate(seed, 128), id=str(seed)) for seed in range(11)]
+    photos[1:] = [replace(photo, labels={"fovea": np.float32([60, 60])}) for photo in photos[1:]]
+    corpus = Corpus([Dataset("clinic", "", {"train": photos})], RECIPE, ["disc", "fovea"])
+    assert ["disc" in source.labels for source in corpus.draws[0]] == [True] * 3 + [False] * 9
+
+
+def test_shrunk_patches_show_a_large_photo_at_the_smallest_working_size():
+    stripes = np.broadcast_to(np.arange(512) % 32 < 16, (512, 512))
+    photo = Example("1", np.full((512, 512, 3), 99, np.uint8), stripes, np.ones((512, 512), bool))
+    edges = []
+    for share in (0, 1):
+        recipe = RECIPE.changed({"max_size": 512, "augmentation": "none", "shrunk_share": share})
+        labels = batch_of(Corpus([Dataset("large", "", {"train": [photo]})], recipe), recipe)[1][:, 32, :, 0]
+        edges.append(np.median(np.count_nonzero(np.diff(labels > 127), axis=1)))
+    assert edges == [4, 8]
 
 
 def test_workers_cut_different_parts_of_one_global_batch(corpus):

@@ -70,8 +70,9 @@ class Frame:
 
     def box_to_working(self, box: np.ndarray) -> np.ndarray:
         resized = resize(box, self.shape)
-        inside = resized if self.keeps_surround else cv2.copyTo(resized, self.field_mask())
-        return cv2.copyMakeBorder(inside, self.margin, self.margin, self.margin, self.margin, cv2.BORDER_CONSTANT)
+        working = np.zeros((*np.add(self.shape, 2 * self.margin), *box.shape[2:]), box.dtype)
+        cv2.copyTo(resized, None if self.keeps_surround else self.field_mask(), self.without_margin(working))
+        return working
 
     def without_margin(self, working: np.ndarray) -> np.ndarray:
         return working[self.margin :, self.margin :][: self.shape[0], : self.shape[1]]

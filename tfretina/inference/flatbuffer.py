@@ -14,6 +14,7 @@ _SIZE_CONSTANTS = {
     _CODES.RESIZE_BILINEAR: (1, slice(0, 2)),
     _CODES.RESIZE_NEAREST_NEIGHBOR: (1, slice(0, 2)),
     _CODES.TRANSPOSE_CONV: (0, slice(1, 3)),
+    _CODES.RESHAPE: (1, slice(1, 3)),
 }
 """Operators that take their output's size from a constant: which input that is, and where the size is in it."""
 _SIZE_FREE = {
@@ -65,13 +66,15 @@ def reshaped(content: bytes, height: int, width: int) -> bytes | None:
         if sizes.keys().isdisjoint(operator.InputsAsNumpy().tolist()):  # float16 weights, or a pooled head
             continue
         code = model.OperatorCodes(operator.OpcodeIndex()).BuiltinCode()
+        shape = graph.Tensors(operator.Outputs(0)).ShapeAsNumpy()
+        if code == _CODES.RESHAPE and (len(shape) != 4 or shape[1] != sizes.get(operator.Inputs(0), [0])[0]):
+            return None  # it does more than to bundle the pixels of a row
         if code in _SIZE_CONSTANTS:
             position, part = _SIZE_CONSTANTS[code]
             buffer = graph.Tensors(operator.Inputs(position)).Buffer()
             constants[buffer] = model.Buffers(buffer).DataAsNumpy().view(np.int32)[part]
         elif code not in _SIZE_FREE:
             return None
-        shape = graph.Tensors(operator.Outputs(0)).ShapeAsNumpy()
         if len(shape) == 4 and (code != _CODES.MEAN or shape[1:3].min() > 1):
             sizes[operator.Outputs(0)] = shape[1:3]
     for size in (*sizes.values(), *constants.values()):

@@ -7,6 +7,7 @@ from keras import layers, ops
 
 Tensor = Any
 Shape = tuple[int | None, ...]
+BUNDLE = 16
 serializable = keras.saving.register_keras_serializable("tfretina")
 
 
@@ -47,8 +48,14 @@ def batch_norm() -> layers.BatchNormalization:
 
 
 def resize(x: Tensor, size: tuple[Any, ...]) -> Tensor:
-    if all(isinstance(side, int) for side in size) and tuple(x.shape[1:3]) == tuple(size):
-        return x
+    (height, width), (_, rows, columns, channels) = size, x.shape
+    if all(isinstance(side, int) for side in (height, width, rows)):
+        if (rows, columns) == (height, width):
+            return x
+        # LiteRT spends as long on a pixel of one channel as on one of dozens, so rows are stretched in bundles.
+        if channels <= 4 and height >= 4 * rows and width % BUNDLE == 0:
+            bundles = ops.reshape(resize(x, (rows, width)), (-1, rows, width // BUNDLE, BUNDLE * channels))
+            return ops.reshape(resize(bundles, (height, width // BUNDLE)), (-1, height, width, channels))
     # Under XLA the gradient of a resize is float32 whatever its input, so bfloat16 would not compile.
     return ops.cast(ops.image.resize(ops.cast(x, "float32"), size, interpolation="bilinear"), x.dtype)
 

@@ -15,6 +15,8 @@ from tfretina.kinds import KINDS
 from tfretina.models.contract import logits_of, named_outputs
 from tfretina.models.layers import Tensor, serializable, side_outputs
 
+PLACING_WEIGHT = 3
+
 
 def _patch_mean(x: Tensor) -> Tensor:
     return ops.mean(x, axis=(1, 2, 3))
@@ -87,6 +89,23 @@ class ClassBalancedCrossEntropy(_Loss):
         invented = _patch_mean(negative * ops.softplus(logits))
         balanced = negatives * missed + self.settings["balance"] * positives * invented
         return balanced / ops.maximum(positives + negatives, 1e-6)
+
+
+@serializable
+class PlacingLoss(_Loss):
+    """For a point: how far the output's spread over the picture diverges from the label's, whatever its height.
+
+    A loss per pixel mostly teaches whether the point is there, and barely moves a low hill to the right place.
+    """
+
+    def per_patch(self, logits: Tensor, label: Tensor, weight: Tensor) -> Tensor:
+        def log_shares(log_heights: Tensor) -> Tensor:
+            return log_heights - ops.logsumexp(log_heights, axis=(1, 2), keepdims=True)
+
+        hill = weight * label
+        return PLACING_WEIGHT * _patch_mean(
+            hill * (log_shares(ops.log(hill + 1e-9)) - log_shares(-ops.softplus(-logits)))
+        )
 
 
 class UsersLoss(_Loss):
@@ -165,6 +184,8 @@ def with_loss(network: keras.Model, loss: Loss = "cross_entropy_dice", **setting
             losses.append(CascadeSupervisionLoss(loss, **settings)([logits, *sides], label, weight))
         else:
             losses.append(_loss_layer(loss, scale=KINDS[name].loss_weight, **settings)(logits, label, weight))
+        if KINDS[name].form == "point":
+            losses.append(PlacingLoss(f"{name}_placing", scale=KINDS[name].loss_weight)(logits, label, weight))
     if not losses:
         raise TfretinaError(
             f"No output of the network can be learnt from labels. Give one map of vessels, (N, H, W, 1), "

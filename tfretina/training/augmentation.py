@@ -32,6 +32,11 @@ def _any_pose(spread: float) -> Callable[[Generator], np.ndarray]:
     return pose
 
 
+def _close_at_times(rng: Generator) -> np.ndarray:
+    """A close-up with no disc in it gives no clue to its scale."""
+    return _any_pose(1.4)(rng) * (rng.uniform(1.5, 3.5) if rng.random() < 0.04 else 1)
+
+
 def _upright(rng: Generator) -> np.ndarray:
     return np.eye(2)
 
@@ -62,7 +67,7 @@ def _other_camera(photo: np.ndarray, field: np.ndarray, rng: Generator) -> np.nd
 
 
 def _any_clinic(photo: np.ndarray, field: np.ndarray, rng: Generator) -> np.ndarray:
-    if rng.random() < 0.7:
+    if rng.random() < 0.66:
         return _other_camera(photo, field, rng)
     photo = degradations.HARD[rng.integers(len(degradations.HARD))](jitter(photo, field, rng), rng)
     if rng.random() < 0.3:
@@ -83,7 +88,7 @@ def _bscn_look(photo: np.ndarray, field: np.ndarray, rng: Generator) -> np.ndarr
 AUGMENTATIONS = {
     "standard": Augmentation(_any_pose(1.25), jitter),
     "robust": Augmentation(_any_pose(1.4), _other_camera),
-    "clinic": Augmentation(_any_pose(1.4), _any_clinic),
+    "clinic": Augmentation(_close_at_times, _any_clinic),
     "bscn": Augmentation(_bscn_pose, _bscn_look),
     "jitter": Augmentation(_upright, jitter),
     "none": Augmentation(_upright, lambda photo, field, rng: photo),

@@ -1,6 +1,8 @@
 """The labelled photos of a run: split by person, and stored outside memory."""
 
+import math
 import zlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -33,6 +35,7 @@ class _Photo:
     id: str
     fingerprint: str
     person: str
+    own_labels: tuple[str, ...]
     source: Source
 
 
@@ -76,6 +79,8 @@ class Corpus:
             self.tuning.append(_Picked(_training_split(dataset), [photo.index for photo in _spread(photos)]))
             self.validation[number] = self.validation[number] or self.tuning[-1]
         self.sources = [[photo.source for photo in photos] for photos in kept]
+        self.draws = list(map(_with_rare_labels_repeated, kept))
+        """As `sources`, with each photo as often as it is to be drawn."""
         labelled = {name for sources in self.sources for source in sources for name in source.labels}
         labelled.update(scenes.LABELS if recipe.augmentation == "scenes" else ())
         self.learnt = [name for name in names if name in labelled]
@@ -104,14 +109,15 @@ class Corpus:
             if not labels:
                 self.unlabelled.append(f"{dataset.name} {example.id}")
                 continue
-            if not self._teacher or labels_of(example, self.names):
+            own_labels = tuple(labels_of(example, self.names))
+            if not self._teacher or own_labels:
                 self._with_own_labels.add(dataset.name)
             marks_something |= any(KINDS[name].form != "map" or (x > 0).any() for name, x in labels.items())
             inputs = PhotoOutputs(self._others, example.image, field).maps_in_box(self.recipe.inputs)
             source = store(example, labels, field, inputs, self.recipe, self.arrays)
             fingerprint = example.fingerprint
             person = example.subject if example.subject and not by_photo else fingerprint
-            photos.append(_Photo(index, example.id, fingerprint, person, source))
+            photos.append(_Photo(index, example.id, fingerprint, person, own_labels, source))
             checksum = self._checksum(example, checksum)
         if not photos:
             raise TfretinaError(
@@ -210,6 +216,13 @@ class Corpus:
         pages = mapped(self.arrays.file.fileno())
         means = [cv2.mean(source.photo.read(pages))[:3] for sources in self.sources for source in sources]
         return np.mean(means, axis=0).round(2).tolist()
+
+
+def _with_rare_labels_repeated(photos: list[_Photo]) -> list[Source]:
+    """Or else a dozen outlined discs would be lost among hundreds of photos that have only points."""
+    counts = Counter(photo.own_labels for photo in photos)
+    repeats = {labels: round(math.sqrt(max(counts.values()) / count)) for labels, count in counts.items() if labels}
+    return [photo.source for photo in photos for _ in range(repeats.get(photo.own_labels, 1))]
 
 
 def _shrunk(networks: Sequence[Network], share: float = 1) -> list[Network]:

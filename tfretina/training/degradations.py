@@ -140,5 +140,5 @@ IN_ORDER = (
     (jpeg, 0.3),
 )
 """As light meets them on its way into the file, each with its chance."""
-HARD = (lashes, softness, softness, small_jpeg, small_jpeg, enhancement, enhancement)
-"""Each is hard enough by itself. One that stands twice is drawn twice as often."""
+HARD = (*[lashes] * 3, *[softness] * 4, *[small_jpeg] * 3, *[enhancement] * 5)
+"""Each is hard enough by itself, and is drawn as often as it stands here."""

@@ -125,7 +125,7 @@ def fit(
             if chief and start.weights and not progress.start_scores:
                 progress.start_scores = validator.scores(start.weights, AS_PREDICTED)
             targets = [Target.of(output.name) for output in card.outputs if output.name in KINDS]
-            sampler = Sampler(corpus.sources, corpus.shares, targets, recipe, seed)
+            sampler = Sampler(corpus.draws, corpus.shares, targets, recipe, seed)
             stream = batches(sampler, corpus.arrays, progress.step, engine.worker, engine.workers)
             finished = Loop(engine, recipe, stream, checkpoint, minutes, validator.scores, folder.save, observer).run()
             if chief:
@@ -199,9 +199,9 @@ def _best_weights(engine: Engine, checkpoint: Checkpoint, validator: Validator, 
     # After a signal the newest weights compete too, but stay out of the history: a resumed run must end
     # as if it had never stopped.
     best, newest = checkpoint.progress.best, engine.read(engine.network.weights)
-    if best and (finished or mean_score(best) >= mean_score(validator.scores(newest))):
-        return checkpoint.best_weights
-    return newest
+    if not best or validator.corpus.recipe.keep == "last":
+        return newest
+    return checkpoint.best_weights if finished or mean_score(best) >= mean_score(validator.scores(newest)) else newest
 
 
 def _restore(engine: Engine, checkpoint: Checkpoint) -> None:

@@ -35,7 +35,8 @@ class Publisher:
         validator.network.set_weights(weights)
         card = self._with_threshold()
         progress.final_scores = validator.scores(validator.network.get_weights(), AS_PREDICTED)
-        if progress.start_scores and mean_score(progress.final_scores) < mean_score(progress.start_scores):
+        is_worse = progress.start_scores and mean_score(progress.final_scores) < mean_score(progress.start_scores)
+        if is_worse and validator.corpus.recipe.keep == "best":
             self.note("Training did not improve on the starting weights, so the run keeps those.")
             validator.network.set_weights(self.start.weights)
             origin = self.start.card or replace(validator.card, training_sets=[])

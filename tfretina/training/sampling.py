@@ -71,7 +71,10 @@ class Sampler:
             linear = sides / size
         else:
             assert augmentation
-            linear, centre = np.linalg.inv(augmentation.pose(rng)) / source.zoom, _point_in(field, place)
+            zoom = source.zoom
+            if self.recipe.shrunk_share and rng.random() < self.recipe.shrunk_share:  # as if from a small camera
+                zoom = self.recipe.min_size / max(field.shape)
+            linear, centre = np.linalg.inv(augmentation.pose(rng)) / zoom, _point_in(field, place)
         to_source = np.column_stack([linear, np.rint(centre - linear @ np.full(2, (size - 1) / 2))])
         to_sample = cv2.invertAffineTransform(to_source)
 

@@ -7,7 +7,7 @@ from numpy.random import Generator
 from tfretina.kinds import KINDS
 from tfretina.training import backdrops, degradations
 from tfretina.training.augmentation import jitter, rotation
-from tfretina.training.faults import COARSE, Spoiler
+from tfretina.training.faults import COARSE, LIMITING_CONTRAST, Spoiler
 
 Targets = dict[str, np.ndarray]
 """By kind: uint8 planes of the label and, last, its weight. A scene changes them in place."""
@@ -81,15 +81,17 @@ def stage(
         _label_harm(targets, field, spoiler.harm)
         photo = spoiler.photo[..., ::-1] if content == "swapped" else spoiler.photo
 
+    edge = 0.5
     if rng.random() < (0.12 if diameter.max() < 1.1 * size else 0.2):
         field, surround = _through_a_lens(field, centre, diameter, rng)
+        edge = LIMITING_CONTRAST  # vessels still show where most of the light is the barrel's
     elif diameter.max() < 0.65 * size and rng.random() < 0.55:  # a small field is the hardest to find in a room
         surround = backdrops.anything(size, rng)
     elif rng.random() < 0.45:
         surround = _other_surround(surround, field, rng)
     opacity = field * np.float32(1 / 255)
     photo = cv2.blendLinear(np.ascontiguousarray(photo), surround, opacity, 1 - opacity)
-    _clear_outside(targets, cv2.addWeighted(field, 3, field, 0, -255), known=True)
+    _clear_outside(targets, cv2.addWeighted(field, 1.5 / edge, field, 0, -255), known=True)
     return _recorded(_several(photo, targets, rng) if content == "several" else photo, rng)
 
 

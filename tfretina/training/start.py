@@ -80,6 +80,8 @@ def fitted_to(start: Start, corpus: Corpus, teacher: ModelFiles | None, seed: in
     if corpus.learnt != corpus.names:
         outputs = {name: x for name, x in named_outputs(network).items() if name in corpus.learnt or name not in KINDS}
         network = keras.Model(network.input, outputs, name=network.name)
+    stride = 2 ** len(options.get("widths", ()))
+    is_packed = 0 < recipe.packed_size <= recipe.max_size and recipe.packed_size % stride == 0
     ancestors = [start.card, *(teacher.card.by_role.values() if teacher else ())]
     records = [*(record for card in ancestors if card for record in card.training_sets), *corpus.records]
     return replace(start, network=network, weights=start.weights and network.get_weights()), ModelCard(
@@ -92,7 +94,7 @@ def fitted_to(start: Start, corpus: Corpus, teacher: ModelFiles | None, seed: in
         describe_outputs(network),
         tile_size=recipe.patch_size if recipe.tile_stride else None,
         tile_stride=recipe.tile_stride or None,
-        packed_size=recipe.packed_size if 0 < recipe.packed_size <= recipe.max_size else None,
+        packed_size=recipe.packed_size if is_packed else None,
         packed_margin=recipe.packed_margin,
         training_sets=list({(each.name, *each.fingerprints): each for each in records}.values()),
     )

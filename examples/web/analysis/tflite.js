@@ -1,7 +1,7 @@
 // Reading an exported file's model card, and giving its graph another input size.
 // The numbers passed to `Table` are those of the fields in TFLite's schema.fbs.
 
-const [RESIZE_BILINEAR, RESIZE_NEAREST_NEIGHBOR] = [23, 97];
+const [RESHAPE, RESIZE_BILINEAR, RESIZE_NEAREST_NEIGHBOR] = [22, 23, 97];
 
 /** A FlatBuffers table. */
 class Table {
@@ -54,8 +54,9 @@ export function reshaped(buffer, width, height) {
   for (const operator of graph.tables(3)) {
     const [code, inputs, [output]] = [codes[operator.integer(0)].integer(3), operator.array(1), operator.array(2)];
     if (!inputs.some((tensor) => sizes.has(tensor))) continue; // float16 weights, or a pooled head
-    if (code === RESIZE_BILINEAR || code === RESIZE_NEAREST_NEIGHBOR) {
-      const start = buffers[tensors[inputs[1]].integer(2)].array(0, Uint8Array).byteOffset;
+    if ([RESHAPE, RESIZE_BILINEAR, RESIZE_NEAREST_NEIGHBOR].includes(code)) {
+      const constant = buffers[tensors[inputs[1]].integer(2)].array(0, Uint8Array);
+      const start = constant.byteOffset + (code === RESHAPE ? 4 : 0); // a whole shape begins with the batch
       sizes.set(`constant at ${start}`, new Int32Array(model.view.buffer, start, 2)); // operators share these
     }
     const shape = shapeOf(output);

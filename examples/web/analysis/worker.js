@@ -10,7 +10,8 @@ export const tasks = {
   async load() {
     const loaded = await loadNetworks();
     networks = loaded.networks;
-    return loaded.files;
+    const sets = Object.values(networks).flatMap(({ card }) => card.training_sets);
+    return { files: loaded.files, credits: [...new Set(sets.map(({ name, terms }) => `${name}: ${terms}`))].sort() };
   },
 
   async judge(frame) {
