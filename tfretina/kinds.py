@@ -57,7 +57,13 @@ KINDS = {
     for kind in (
         Kind("vessels", "map", "blood vessels"),
         Kind("av", "map", "arteries and veins; a crossing is both", channels=("artery", "vein"), within="vessels"),
-        Kind("retina", "map", "the part of the picture that shows the retina", derive=lambda example: example.fov),
+        Kind(
+            "retina",
+            "map",
+            "the part of the picture that shows the retina",
+            loss_weight=4,
+            derive=lambda example: example.fov,
+        ),
         Kind("usable", "map", "the part in which vessels could be seen", loss_weight=2),
         Kind("disc", "map", "the optic disc", loss_weight=10),
         Kind("disc_centre", "point", "the centre of the disc", column="disc", loss_weight=10, derive=_centre_of_disc),

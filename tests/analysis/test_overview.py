@@ -143,6 +143,13 @@ def test_any_model_gives_the_whole_analysis(plain):
     np.testing.assert_array_equal(result.arteries ^ result.veins, result.mask)
 
 
+def test_the_classes_come_from_two_looks_that_line_up(plain):
+    once, twice = (each.working["av"] for each in (plain._of_field.prediction("av"), plain._of_field.seen_twice("av")))
+    on_vessels = cv2.resize(plain._vessels.working["vessels"], once.shape[1::-1]) >= 0.5
+    assert not np.array_equal(once, twice)
+    assert (once.argmax(axis=2) == twice.argmax(axis=2))[on_vessels].mean() > 0.9
+
+
 def test_a_close_up_is_seen_at_the_scale_that_its_disc_tells(segment):
     photo, near = read_photo(sample_photo_path()).rgb, np.s_[450:850, 60:460]
     whole, close = segment(photo), segment(cv2.resize(photo[near], None, fx=3, fy=3, interpolation=cv2.INTER_CUBIC))

@@ -32,7 +32,7 @@ def test_the_bundled_weights_on_the_sample_photo(bundled):
     assert result.mask.shape == result.probability.shape == result.fov.shape == (1411, 1411)
     assert not result.mask[~result.fov].any()
     ninths = cv2.resize(result.probability, (3, 3), interpolation=cv2.INTER_AREA)
-    pinned = [0.096, 0.1449, 0.0569, 0.1887, 0.1132, 0.094, 0.0864, 0.145, 0.0563]
+    pinned = [0.0995, 0.1467, 0.058, 0.1955, 0.1151, 0.0948, 0.0889, 0.1466, 0.057]
     np.testing.assert_allclose(ninths.ravel(), pinned, atol=5e-4)
 
 

@@ -174,6 +174,15 @@ def test_a_recipe_can_keep_the_last_weights_whatever_they_score(tiny_dataset, ti
     assert not np.array_equal(weights_of(tmp_path)[0], weights_of(tiny_run)[0])
 
 
+def test_a_recipe_can_mix_the_result_with_the_starting_weights(tiny_dataset, tiny_run, tmp_path):
+    recipe = load_recipe(start_from=tiny_run).changed({"steps": 3, "patch_size": 32, "keep": "last"})
+    for share in (0, 0.25):
+        fit(tiny_dataset, tmp_path / str(share), recipe.changed({"start_share": share}), start_from=tiny_run)
+    start, whole, mixed = (weights_of(run)[0] for run in (tiny_run, tmp_path / "0", tmp_path / "0.25"))
+    assert np.abs(whole - start).max() > 1e-4
+    np.testing.assert_allclose(mixed - start, 0.75 * (whole - start), atol=1e-6)
+
+
 def test_a_network_too_deep_for_the_recipes_squares_predicts_on_the_whole_frame(tiny_dataset, tmp_path):
     options = {"widths": [8] * 5, "encoder_depths": [0] * 5, "decoder_depths": [0] * 4}
     fit(tiny_dataset, tmp_path, TINY.changed({"max_size": 384, "network_options": options}), steps=1)

@@ -1,6 +1,7 @@
 """All that is known of one photo."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -77,9 +78,11 @@ class Segmentation:
         """bool (H, W): the part of the mask that is artery. A vessel keeps one class along its length."""
         from tfretina.morphometry import vote
 
-        classes = self._of_field.prediction("av")
+        with ThreadPoolExecutor(1) as beside:  # the network releases the GIL
+            looking = beside.submit(self._of_field.seen_twice, "av")
+            tree, classes = self._tree, looking.result()
         artery, vein = cv2.split(classes.working["av"] + 1e-6)
-        return vote(self._tree, classes.frame.to_photo(cv2.divide(artery, artery + vein, scale=255, dtype=cv2.CV_8U)))
+        return vote(tree, classes.frame.to_photo(cv2.divide(artery, artery + vein, scale=255, dtype=cv2.CV_8U)))
 
     @lazy
     def veins(self) -> np.ndarray:

@@ -114,6 +114,15 @@ class PhotoOutputs(Mapping[str, Any]):
             self._predictions |= {key: prediction for key, source in self._sources.items() if source[0] is network}
         return self._predictions[name]
 
+    def seen_twice(self, name: str) -> Prediction:
+        """A map's mean over the photo as it is and upside down. The two looks seldom make the same mistake."""
+        if self._flips:
+            return self.prediction(name)
+        network = self._sources[name][0]
+        frame, image = self.input_of(network.card)
+        upright, turned = (network.run(frame, each, False).working[name] for each in (image, cv2.flip(image, -1)))
+        return Prediction(frame, {name: cv2.addWeighted(upright, 0.5, cv2.flip(turned, -1), 0.5, 0)})
+
     def threshold(self, name: str) -> float:
         return self._sources[name][1].threshold
 

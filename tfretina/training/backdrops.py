@@ -103,6 +103,16 @@ def still_life(size: int, rng: Generator) -> np.ndarray:
     return cv2.GaussianBlur(picture, (0, 0), 0.4 * 4 ** rng.random() ** 2)
 
 
+def round_thing(size: int, centre: np.ndarray, diameter: np.ndarray, rng: Generator) -> np.ndarray:
+    """A face or a plate behind a field of this diameter. It could pass for a larger field that is mostly spoilt."""
+    picture, surface = still_life(size, rng), still_life(size, rng)
+    axes = diameter * rng.uniform(1.15, 2.6, 2)
+    box = (centre + (axes - diameter) * rng.uniform(-0.5, 0.5, 2)).tolist(), axes.tolist(), rng.normal(0, 20)
+    grain = rng.random()
+    surface = cv2.addWeighted(filled(size, skin(rng, spread=2.8)), 1 - grain, surface, grain, 0)
+    return cv2.copyTo(surface, cv2.ellipse(np.zeros((size, size), np.uint8), box, 1, -1), picture)
+
+
 def pattern(size: int, rng: Generator) -> np.ndarray:
     """Bars, tiles or a gradient."""
     cells = rng.integers(1, 14, 2) if rng.random() < 0.5 else rng.permutation([1, int(rng.integers(2, 14))])

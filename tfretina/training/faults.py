@@ -88,7 +88,7 @@ class Spoiler:
 
     def _patch(self) -> np.ndarray:
         """A blot, a side of the field, or the crescent that the pupil's edge leaves."""
-        rng, places, towards = self.rng, self._places(), self._direction(0.3)
+        rng, places, towards = self.rng, self._places(), self._direction(0.5)
         shape = rng.random()
         if shape < 0.35:
             depth = rng.uniform(0.15, 0.9) - np.linalg.norm(places - towards * rng.uniform(0, 0.9), axis=2)

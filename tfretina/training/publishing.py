@@ -31,12 +31,15 @@ class Publisher:
 
     def publish(self, weights: list[np.ndarray], progress: Progress) -> None:
         """Write a whole model, and record its scores. If the weights validate worse than the start's, write those."""
-        validator = self.validator
+        validator, recipe = self.validator, self.validator.corpus.recipe
+        if recipe.start_share and self.start.weights:
+            pairs = zip(weights, self.start.weights, strict=True)
+            weights = [new + recipe.start_share * (old - new) for new, old in pairs]
         validator.network.set_weights(weights)
         card = self._with_threshold()
         progress.final_scores = validator.scores(validator.network.get_weights(), AS_PREDICTED)
         is_worse = progress.start_scores and mean_score(progress.final_scores) < mean_score(progress.start_scores)
-        if is_worse and validator.corpus.recipe.keep == "best":
+        if is_worse and recipe.keep == "best":
             self.note("Training did not improve on the starting weights, so the run keeps those.")
             validator.network.set_weights(self.start.weights)
             origin = self.start.card or replace(validator.card, training_sets=[])

@@ -54,6 +54,7 @@ class Recipe:
     validation_share: float = _between(0.001, 0.5, default=0.1)
     validations: int = _between(1, 1000, default=10)
     keep: str = _one_of("best", "last")
+    start_share: float = _between(0, 0.9, default=0)
     threshold: str = _one_of("dice", "otsu")
     tile_stride: int = _between(0, 1024, default=0)
     packed_size: int = _between(0, 1024, default=0)

@@ -25,7 +25,7 @@ def window(box: np.ndarray, disc: np.ndarray | None, rng: Generator) -> tuple[np
     """
     centre, sides = box[:2] + (box[2:] - 1) / 2, box[2:].astype(float)
     diameter, view = sides.max(), rng.random()
-    if view < 0.5:
+    if view < 0.44:
         centre, sides = centre + sides * rng.normal(0, 0.012, 2), sides * rng.uniform(0.95, 1.1, 2)
     elif view < 0.7:
         frame = sides.min() * 3.6 ** rng.random() ** 1.3 * rng.permutation([1, 1 + 1.2 * rng.random()])
@@ -85,8 +85,10 @@ def stage(
     if rng.random() < (0.12 if diameter.max() < 1.1 * size else 0.2):
         field, surround = _through_a_lens(field, centre, diameter, rng)
         edge = LIMITING_CONTRAST  # vessels still show where most of the light is the barrel's
-    elif diameter.max() < 0.65 * size and rng.random() < 0.55:  # a small field is the hardest to find in a room
-        surround = backdrops.anything(size, rng)
+    elif diameter.min() < 0.65 * size and rng.random() < 0.75:  # a small field is the hardest to find in a room
+        surround = (
+            backdrops.anything(size, rng) if rng.random() < 0.5 else backdrops.round_thing(size, centre, diameter, rng)
+        )
     elif rng.random() < 0.45:
         surround = _other_surround(surround, field, rng)
     opacity = field * np.float32(1 / 255)
