@@ -30,6 +30,7 @@ class Frame:
     """(height, width) that the field's box is resized to."""
     margin: int = 0
     keeps_surround: bool = False
+    """Nothing is then blacked out, and there is no margin."""
 
     @classmethod
     def around(cls, field: FieldOfView, min_size: float, max_size: float, margin: int = MARGIN) -> "Frame":
@@ -70,8 +71,10 @@ class Frame:
 
     def box_to_working(self, box: np.ndarray) -> np.ndarray:
         resized = resize(box, self.shape)
+        if self.keeps_surround:
+            return resized
         working = np.zeros((*np.add(self.shape, 2 * self.margin), *box.shape[2:]), box.dtype)
-        cv2.copyTo(resized, None if self.keeps_surround else self.field_mask(), self.without_margin(working))
+        cv2.copyTo(resized, self.field_mask(), self.without_margin(working))
         return working
 
     def without_margin(self, working: np.ndarray) -> np.ndarray:
