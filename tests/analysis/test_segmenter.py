@@ -163,3 +163,11 @@ def test_the_papers_networks_are_bundled_and_find_vessels(bundled, name):
 @pytest.mark.parametrize("name", ["bscn", "inception"])
 def test_the_papers_networks_on_drive(real_data, name):
     assert evaluate(open_dataset("drive", real_data), name).scores["fov"]["dice"] >= 0.820
+
+
+def test_the_open_model_learnt_from_open_data_alone_and_credits_it(bundled):
+    sets = [each for card in open_model("fundus-open").card.by_role.values() for each in card.training_sets]
+    assert {each.name for each in sets} <= {"chase_db1", "hrf", "idrid", "avrdb", "fives_sample", "synthetic"}
+    assert all(each.terms.startswith("CC BY 4.0; ") for each in sets if each.name != "synthetic")
+    found, expected = (each.segment(sample_photo()).mask for each in (Segmenter.load("fundus-open"), bundled))
+    assert 2 * (found & expected).sum() / (found.sum() + expected.sum()) > 0.85
