@@ -76,5 +76,5 @@ class Writer:
         size, outputs = input_size(card), self._outputs(sample)
         square = Frame(find_fov(sample), (size - 2 * MARGIN,) * 2, MARGIN)
         frame = Frame.square(FieldOfView.whole(sample.shape[:2]), size) if card.view == "picture" else square
-        image = network_input(frame, sample, outputs.maps_in_box(card.inputs))
+        image = network_input(frame, sample[frame.window], outputs.maps_in_box(card.inputs))
         return image, _predict_on_cpu(self._networks[role], image)

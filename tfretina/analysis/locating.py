@@ -56,9 +56,11 @@ def _crop(rgb: np.ndarray, field: FieldOfView, retina: np.ndarray) -> tuple[int,
 
 def _first_edge(lines: np.ndarray) -> int:
     """How far along these lines of pixels the first strong step in colour lies."""
-    lines = lines.astype(np.int16)
-    steps = np.abs(np.diff(lines, axis=1, prepend=lines[:, :1])).sum(axis=2).max(axis=0, initial=0)
-    return int(np.argmax(2 * steps >= steps.max())) if steps.size else 0
+    if min(lines.shape) == 0 or lines.shape[1] == 1:
+        return 0
+    red, green, blue = cv2.split(cv2.absdiff(lines[:, 1:], lines[:, :-1]))
+    steps = np.append(0, (red.astype(np.int16) + green + blue).max(axis=0))
+    return int(np.argmax(2 * steps >= steps.max()))
 
 
 def _outlined(rgb: np.ndarray, outputs: PhotoOutputs, retina: np.ndarray, frame: Frame) -> FieldOfView:

@@ -60,8 +60,7 @@ class FieldOfView:
     @property
     def diameter(self) -> int:
         """The longer side of the box."""
-        left, top, right, bottom = self.box
-        return max(right - left, bottom - top)
+        return _longer_side(self.box)
 
     @property
     def shown_box(self) -> tuple[int, int, int, int]:
@@ -69,8 +68,7 @@ class FieldOfView:
 
     @property
     def shown_diameter(self) -> int:
-        left, top, right, bottom = self.shown_box
-        return max(right - left, bottom - top)
+        return _longer_side(self.shown_box)
 
     @cached_property
     def mask(self) -> np.ndarray:
@@ -82,6 +80,11 @@ class FieldOfView:
     @property
     def _corners(self) -> np.ndarray:
         return np.rint(self.outline).astype(np.int32)
+
+
+def _longer_side(box: tuple[int, int, int, int]) -> int:
+    left, top, right, bottom = box
+    return max(right - left, bottom - top)
 
 
 def find_fov(rgb: np.ndarray) -> FieldOfView:

@@ -16,11 +16,18 @@ RIM_PIXELS = 2
 
 def resize(image: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     """Resize to (height, width): bilinearly, after averaging 2x2 blocks while the image is twice too large."""
-    height, width = shape
-    while image.shape[0] >= 2 * height and image.shape[1] >= 2 * width:
-        # Exact halving takes OpenCV's fast path; any other area filter costs more than the network.
-        image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
-    return cv2.resize(image, (width, height), interpolation=cv2.INTER_LINEAR)
+    while is_twice(image, shape):
+        image = halved(image)
+    return cv2.resize(image, shape[::-1], interpolation=cv2.INTER_LINEAR)
+
+
+def is_twice(image: np.ndarray, shape: tuple[int, int]) -> bool:
+    return image.shape[0] >= 2 * shape[0] and image.shape[1] >= 2 * shape[1]
+
+
+def halved(image: np.ndarray) -> np.ndarray:
+    """Exact halving takes OpenCV's fast path. Any other area filter costs more than the network."""
+    return cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
 
 
 @dataclass(frozen=True)

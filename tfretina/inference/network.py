@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from tfretina.imaging.fov import FieldOfView
-from tfretina.imaging.frame import Frame
+from tfretina.imaging.frame import Frame, halved, is_twice
 from tfretina.inference.card import ModelCard, Output
 from tfretina.inference.packing import predict_packed
 from tfretina.inference.tiling import Outputs, Predictor, predict_flipped, predict_tiled
@@ -21,10 +21,10 @@ def frame_for(view: str, field: FieldOfView, min_size: int, max_size: int) -> Fr
     return Frame.around(field, min_size, field.span * max_size)
 
 
-def network_input(frame: Frame, rgb: np.ndarray, maps: Iterable[np.ndarray]) -> np.ndarray:
-    """uint8 (H, W, C), from a photo and from probabilities that cover the field's box, at any size."""
-    planes = [frame.box_to_working(cv2.convertScaleAbs(values, alpha=255)) for values in maps]
-    return np.dstack([frame.to_working(rgb), *planes]) if planes else frame.to_working(rgb)
+def network_input(frame: Frame, box: np.ndarray, maps: Iterable[np.ndarray]) -> np.ndarray:
+    """uint8 (H, W, C), from a photo's part and from probabilities. Both cover the field's box, at any size."""
+    planes = [frame.box_to_working(each) for each in (box, *(cv2.convertScaleAbs(each, alpha=255) for each in maps))]
+    return np.dstack(planes) if len(planes) > 1 else planes[0]
 
 
 @dataclass(frozen=True)
@@ -94,6 +94,7 @@ class PhotoOutputs(Mapping[str, Any]):
         self._networks, self._rgb, self._field, self._flips = list(networks), rgb, field, flips
         self._sources = {output.name: (each, output) for each in self._networks for output in each.card.outputs}
         self._predictions: dict[str, Prediction] = {}
+        self._halved_box: np.ndarray | None = None
 
     def within(self, field: FieldOfView) -> "PhotoOutputs":
         """The outputs for another part of the same photo."""
@@ -102,7 +103,10 @@ class PhotoOutputs(Mapping[str, Any]):
     def input_of(self, card: ModelCard) -> tuple[Frame, np.ndarray]:
         """What the card's network is given for this photo."""
         frame = frame_for(card.view, self._field, card.min_size, card.max_size)
-        return frame, network_input(frame, self._rgb, self.maps_in_box(card.inputs))
+        box = self._rgb[frame.window]
+        if is_twice(box, frame.shape):  # the networks share this step, which costs most
+            box = self._halved_box = halved(box) if self._halved_box is None else self._halved_box
+        return frame, network_input(frame, box, self.maps_in_box(card.inputs))
 
     def maps_in_box(self, names: Iterable[str]) -> list[np.ndarray]:
         return [self.prediction(name).in_box(name) for name in names]

@@ -89,7 +89,7 @@ def store(
             channels = np.nan_to_num(channels)
         return StoredMap([plane(channel * seen) for channel in channels], plane(unknown), is_hard)
 
-    image = network_input(frame, example.image, inputs)
+    image = network_input(frame, example.image[frame.window], inputs)
     return Source(
         photo=arrays.add(image[..., :3]),
         field=plane(field.mask) if recipe.view == "picture" else arrays.add(frame.field_mask()),
