@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import cv2
 import keras
 import numpy as np
 from keras import layers, ops
@@ -16,6 +17,8 @@ from tfretina.models.layers import Tensor, photo_input, serializable
 CONTRACT = "A network maps RGB (N, H, W, 3) from 0 to 255, at any size, to probabilities (N, H, W, 1)."
 POINT_THRESHOLD = 0.25
 """A point's hill is lower where the network is unsure of its place."""
+_AVX512_SKX = 256
+"""OpenCV's number for that feature, which its Python module does not name."""
 
 
 def named_outputs(network: keras.Model, values: Any = None) -> dict[str, Tensor]:
@@ -55,8 +58,9 @@ def describe_outputs(network: keras.Model) -> list[Output]:
 
 def predict(network: keras.Model, image: np.ndarray) -> Outputs:
     """The outputs for one uint8 (H, W, C) image."""
-    # Twice: without AVX-512, TensorFlow's oneDNN convolves a batch of one several hundred times more slowly.
-    values = network.predict_on_batch(np.stack([image, image], dtype=np.float32))
+    # Without AVX-512, TensorFlow's oneDNN convolves a batch of one several hundred times more slowly than one of two.
+    copies = 1 if cv2.checkHardwareSupport(_AVX512_SKX) else 2
+    values = network.predict_on_batch(np.stack([image] * copies, dtype=np.float32))
     return {name: np.asarray(x[0], np.float32) for name, x in named_outputs(network, values).items()}
 
 

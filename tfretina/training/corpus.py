@@ -68,7 +68,6 @@ class Corpus:
         self.validation_digests: list[str] = []
         """Both change with any photo or label, so that a run never resumes on other data."""
         self._held_out: set[str] = set()
-        self._with_own_labels: set[str] = set()
         candidates = [self._read(dataset, by_photo and dataset.terms == FOLDER_TERMS) for dataset in datasets]
         # Only now are all held-out photos known: a copy may be in the same set, or in another.
         kept = [[photo for photo in photos if photo.fingerprint not in self._held_out] for photos in candidates]
@@ -94,7 +93,8 @@ class Corpus:
                 generated, share / generated.sum(), (1 - share) * weights / weights[~generated].sum()
             )
         # Nor does a set that only the teacher has labelled, since it would favour the teacher's own mistakes.
-        trust = [(not made, each.name in self._with_own_labels) for each, made in zip(datasets, generated, strict=True)]
+        has_own = [not teacher or any(photo.own_labels for photo in photos) for photos in candidates]
+        trust = list(zip(~generated, has_own, strict=True))
         self.validation, self.tuning = (
             [photos for photos, level in zip(sets, trust, strict=True) if level == max(trust)]
             for sets in (self.validation, self.tuning)
@@ -110,8 +110,6 @@ class Corpus:
                 self.unlabelled.append(f"{dataset.name} {example.id}")
                 continue
             own_labels = tuple(labels_of(example, self.names))
-            if not self._teacher or own_labels:
-                self._with_own_labels.add(dataset.name)
             marks_something |= any(KINDS[name].form != "map" or (x > 0).any() for name, x in labels.items())
             inputs = PhotoOutputs(self._others, example.image, field).maps_in_box(self.recipe.inputs)
             source = store(example, labels, field, inputs, self.recipe, self.arrays)

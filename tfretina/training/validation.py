@@ -3,7 +3,9 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import keras
 import numpy as np
@@ -13,8 +15,9 @@ from tfretina.evaluation.histogram import ScoreHistogram
 from tfretina.evaluation.label_scores import count_label
 from tfretina.evaluation.ratios import RatioBoard
 from tfretina.evaluation.tally import known_vessels
+from tfretina.imaging.frame import Frame
 from tfretina.inference.card import ModelCard
-from tfretina.inference.network import Network, PhotoOutputs
+from tfretina.inference.network import Network, PhotoOutputs, Prediction
 from tfretina.models.contract import odds, predict
 from tfretina.training.corpus import Corpus
 from tfretina.training.run_folder import SCORE_PREFIX
@@ -65,31 +68,48 @@ class Validator:
             for held_out, trained in zip(self.corpus.validation, self.corpus.tuning, strict=True)
         ]
         histograms = [ScoreHistogram() for _ in sets]
-        for histogram, parts in zip(histograms, sets, strict=True):
-            for example, outputs in self._with_vessels(parts):
-                _add_vessels(histogram, example, outputs)
+        looks: list[list[_Look]] = [[] for _ in sets]
+        for histogram, kept, parts in zip(histograms, looks, sets, strict=True):
+            for example, outputs in self.predicted(itertools.chain(*parts)):
+                if example.vessels is not None:
+                    _add_vessels(histogram, example, outputs)
+                    kept.append(_Look.of(example, outputs.prediction("vessels")))
         histograms = [histogram for histogram in histograms if histogram.counts.any()] or histograms
         if method == "otsu":
             cut = np.mean([histogram.otsu_threshold() for histogram in histograms])
             return float(cut.clip(THRESHOLDS[0], THRESHOLDS[-1])), "Otsu's method on validation and training photos"
         # Folding a threshold in does not commute with resizing the map, so try its neighbours folded in.
         cuts = 1 / (1 + np.exp(np.linspace(-0.6, 0.6, 9)) / odds(_best_cut(histograms, THRESHOLDS)[0]))
-        dice = np.mean([self._folded_dice(parts, cuts) for parts in sets], axis=0)
+        dice = np.mean([_folded_dice(kept, cuts) for kept in looks], axis=0)
         return round(float(cuts[dice.argmax()]), 3), "best Dice on validation and training photos"
 
-    def _with_vessels(self, parts: Iterable[Sequence[Example]]) -> Iterator[tuple[Example, PhotoOutputs]]:
-        return (pair for pair in self.predicted(itertools.chain(*parts)) if pair[0].vessels is not None)
 
-    def _folded_dice(self, parts: Iterable[Sequence[Example]], cuts: np.ndarray) -> np.ndarray:
-        overlaps, sizes = np.zeros((2, len(cuts)))
-        for example, outputs in self._with_vessels(parts):
-            (truth, known), prediction = known_vessels(example), outputs.prediction("vessels")
-            raw, region = prediction.working["vessels"], known & example.fov
-            for index, cut in enumerate(cuts.tolist()):
-                mask = (prediction.frame.to_photo(raw / (raw + (1 - raw) * odds(cut))) >= 0.5) & region
-                overlaps[index] += np.count_nonzero(mask & truth)
-                sizes[index] += np.count_nonzero(mask) + np.count_nonzero(truth & region)
-        return 2 * overlaps / np.maximum(sizes, 1)
+class _Look(NamedTuple):
+    """What is kept of a photo so as not to predict it twice. Nothing in it takes a byte for each of its pixels."""
+
+    frame: Frame
+    raw: np.ndarray
+    packed: np.ndarray
+    """The bits of the vessels, and of the region that counts."""
+
+    @classmethod
+    def of(cls, example: Example, prediction: Prediction) -> "_Look":
+        (truth, known), frame = known_vessels(example), prediction.frame
+        without_mask = replace(frame, field=replace(frame.field))
+        return cls(without_mask, prediction.working["vessels"], np.packbits([truth, known & example.fov], axis=2))
+
+
+def _folded_dice(looks: list[_Look], cuts: np.ndarray) -> np.ndarray:
+    """Empties `looks`."""
+    overlaps, sizes = np.zeros((2, len(cuts)))
+    while looks:
+        frame, raw, packed = looks.pop()
+        truth, region = np.unpackbits(packed, axis=2, count=frame.field.shape[1]).view(bool)
+        for index, cut in enumerate(cuts.tolist()):
+            mask = (frame.to_photo(raw / (raw + (1 - raw) * odds(cut))) >= 0.5) & region
+            overlaps[index] += np.count_nonzero(mask & truth)
+            sizes[index] += np.count_nonzero(mask) + np.count_nonzero(truth & region)
+    return 2 * overlaps / np.maximum(sizes, 1)
 
 
 def _add_vessels(histogram: ScoreHistogram, example: Example, outputs: PhotoOutputs) -> None:
