@@ -71,6 +71,20 @@ def test_an_artery_that_touches_a_vein_keeps_its_width():
     assert [found["crae_px"], found["crve_px"]] == pytest.approx([CRAE, CRVE], rel=0.02)
 
 
+def test_a_vessel_of_doubtful_class_moves_the_equivalents_gradually():
+    def with_widest_artery_at(probability):
+        parts, doubtful = eye(), bar(MIDDLE, 5, ARTERIES[5])
+        artery = np.where(doubtful, probability, 255 * parts["arteries"]).astype(np.uint8)
+        parts |= {"arteries": parts["mask"] & (artery > 127), "veins": parts["mask"] & (artery <= 127)}
+        return [measure(**parts, artery_probability=each).summary["avr"] for each in (None, artery)]
+
+    by_class, by_chance = np.transpose([with_widest_artery_at(each) for each in (0, 64, 127, 128, 192, 255)])
+    assert by_chance[[0, -1]] == pytest.approx(by_class[[0, -1]], rel=0.002)
+    assert 0 < np.diff(by_chance).min() < np.diff(by_chance).max() < 0.4 * np.ptp(by_class)
+    with pytest.raises(TfretinaError, match="artery probability must be uint8"):
+        measure(**eye(), artery_probability=np.zeros((SIDE, SIDE)))
+
+
 def photo_of(parts, blur):
     """Vessels darken by the length of blood that the light passes, and the mask grows with the blur."""
     depth = sum(

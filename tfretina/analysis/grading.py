@@ -15,7 +15,7 @@ LEAST_DENSITY = 0.01
 """Of vessels in the field. Under it there is nothing to measure, however clear the picture."""
 SMOOTHING = 3
 """In the overview network's pixels. Specks and slivers would cut vessels into pieces."""
-CRISP = 0.95
+CRISP = 0.97
 """Of the usable map. Below it, blur still shows the vessels, but changes their widths by about a tenth."""
 SURE_RETINA, SURE_LANDMARK = 0.97, 0.5
 NO_TREE = "no vessel tree is visible"

@@ -79,10 +79,8 @@ class Segmentation:
         from tfretina.morphometry import vote
 
         with ThreadPoolExecutor(1) as beside:  # the network releases the GIL
-            looking = beside.submit(self._of_field.seen_twice, "av")
-            tree, classes = self._tree, looking.result()
-        artery, vein = cv2.split(classes.working["av"] + 1e-6)
-        return vote(tree, classes.frame.to_photo(cv2.divide(artery, artery + vein, scale=255, dtype=cv2.CV_8U)))
+            looking = beside.submit(lambda: self._artery_probability)
+            return vote(self._tree, looking.result())
 
     @lazy
     def veins(self) -> np.ndarray:
@@ -202,16 +200,18 @@ class Segmentation:
 
         if self._fault or (self._screen and not self.gradable):
             return Measurements(dict.fromkeys(columns_for(classes=True, disc=True, zones=zones)))
+        arteries = self.arteries  # first, since it traces the tree beside its network
         found = measure(
             self._tree,
             None,
             self.microns_per_pixel,
-            arteries=self.arteries,
+            arteries=arteries,
             veins=self.veins,
             disc=self.disc,
             fovea=self.fovea,
             usable=self.usable if self.gradable else None,  # or else figures were asked for, whatever the verdict
             photo=self.photo.rgb,
+            artery_probability=self._artery_probability,
             zones=zones,
         )
         disc = self.disc_circle
@@ -231,6 +231,12 @@ class Segmentation:
         from tfretina.morphometry import trace  # masks alone start up without it
 
         return trace(self.mask, self.fov)
+
+    @lazy
+    def _artery_probability(self) -> np.ndarray:
+        classes = self._of_field.seen_twice("av")
+        artery, vein = cv2.split(classes.working["av"] + 1e-6)
+        return classes.frame.to_photo(cv2.divide(artery, artery + vein, scale=255, dtype=cv2.CV_8U))
 
     @lazy
     def _grade(self) -> Grade:

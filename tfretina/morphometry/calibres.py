@@ -17,6 +17,8 @@ _CORE, _SURROUND = slice(0, 9), slice(10, 19)
 _WALLS_TO_WIDTH = 1.06
 """Brings the widths to the size of observers' labels, on average over the training sets."""
 _MOST_CHANGE = 0.3
+_SAY_OF_CLASSES = 0.3
+"""Beside the probability, in a vessel's chance of being an artery. The classes know the vessel's whole course."""
 
 
 def find_calibres(band: Band, mask: np.ndarray, classes: Iterable[np.ndarray], photo: np.ndarray | None) -> np.ndarray:
@@ -32,6 +34,19 @@ def find_calibres(band: Band, mask: np.ndarray, classes: Iterable[np.ndarray], p
         share, mixed = (band.runs.sum(each) / band.runs.counts for each in (shares, np.abs(shares - 0.5) < 0.35))
         calibres.append(np.where(mixed > 0.5, share * widths, (share > 0.5) * alone))
     return np.array(calibres)
+
+
+def with_chances(
+    band: Band, calibres: np.ndarray, artery_probability: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The widths of artery and vein, and the chance of each. A borderline vessel then makes no figure jump."""
+    is_of_class = calibres > 0
+    if artery_probability is None:
+        return calibres, is_of_class
+    artery = band.runs.sum(_sections(band, artery_probability, 0.3).mean(axis=1)) / band.runs.counts / 255
+    chances = _SAY_OF_CLASSES * is_of_class + (1 - _SAY_OF_CLASSES) * np.array([artery, 1 - artery])
+    is_alone = is_of_class.sum(axis=0) == 1
+    return np.where(is_alone, calibres.max(axis=0), calibres), np.where(is_alone, chances, is_of_class)
 
 
 def _counted_widths(band: Band, mask: np.ndarray) -> np.ndarray:

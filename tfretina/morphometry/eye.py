@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -10,7 +11,7 @@ from tfretina.errors import TfretinaError, UsageError
 from tfretina.imaging.scale import check_scale
 from tfretina.morphometry import trunks
 from tfretina.morphometry.band import find_band
-from tfretina.morphometry.calibres import find_calibres
+from tfretina.morphometry.calibres import find_calibres, with_chances
 from tfretina.morphometry.columns import CLASSES, EQUIVALENTS, ZONE_FIGURES, ZONES, columns_for, in_units
 from tfretina.morphometry.disc import Disc, find_disc
 from tfretina.morphometry.field import Field
@@ -21,6 +22,14 @@ from tfretina.morphometry.tree import VesselTree, trace
 
 LEAST_RING_SHARE = 0.5
 WHOLE_RING_SHARE = 0.95
+
+
+class _Crossings(NamedTuple):
+    directions: np.ndarray
+    """(circles, vessels), as in `Band`."""
+    widths: np.ndarray
+    chances: np.ndarray
+    """Both are (classes, vessels)."""
 
 
 def measure(
@@ -34,6 +43,7 @@ def measure(
     fovea: Sequence[float] | np.ndarray | None = None,
     usable: np.ndarray | None = None,
     photo: np.ndarray | None = None,
+    artery_probability: np.ndarray | None = None,
     zones: bool = False,
 ) -> Measurements:
     """Measure a mask of vessels. Each further argument adds the columns that need it.
@@ -48,6 +58,8 @@ def measure(
         fovea: (x, y) in pixels.
         usable: a mask of the part of the field to measure in. Relative sizes still refer to the whole field.
         photo: uint8 (H, W, 3) RGB. CRAE and CRVE then take their widths from it, and follow its focus less.
+        artery_probability: uint8 (H, W), of artery against vein, from 0 to 255. A vessel of doubtful class then counts
+            in part towards both CRAE and CRVE.
         zones: add figures for the standard zones round the disc and the fovea.
 
     Raises:
@@ -66,7 +78,9 @@ def measure(
     given = zip(CLASSES, (arteries, veins), strict=True)
     classes = {name: as_mask(each, f"{name} mask", shape) for name, each in given if each is not None}
     disc_mask = None if disc is None else as_mask(disc, "disc mask", shape)
-    photo = None if photo is None else _as_photo(photo, shape)
+    photo = None if photo is None else _as_bytes(photo, "photo", "uint8 RGB", (*shape, 3))
+    if artery_probability is not None:
+        artery_probability = _as_bytes(artery_probability, "artery probability", "uint8", shape)
     macula = None if fovea is None else _as_point(fovea)
     circle, doubt = find_disc(disc_mask, tree.fov) if disc_mask is not None and tree.fov else (None, "")
 
@@ -87,11 +101,12 @@ def measure(
         if classes:
             lines, radii = parts[""].lines, np.multiply(trunks.RING, circle.diameter / 2)
             if ring := lines and find_band(lines, circle.centre, *radii):
-                crossings = ring.directions, find_calibres(ring, tree.mask, classes.values(), photo)
+                calibres = find_calibres(ring, tree.mask, classes.values(), photo)
+                crossings = _Crossings(ring.directions, *with_chances(ring, calibres, artery_probability))
             else:
-                crossings = np.zeros((1, 0)), np.zeros((len(classes), 0))
+                crossings = _Crossings(np.zeros((1, 0)), *np.zeros((2, len(classes), 0)))
             share, side = trunks.ring_share(tree.fov, circle, usable), _temporal_side(tree.fov, usable, circle, macula)
-            equivalents, doubts = _equivalents(*crossings, share, side, scales)
+            equivalents, doubts = _equivalents(crossings, share, side, scales)
             figures, warnings = figures | equivalents, warnings + doubts
         for zone, region in _zones(shape, usable, circle, macula) if zones else ():
             figures[f"{zone}_usable_share"] = min(1, tree.fov.area(region) / _area_of(zone, circle))
@@ -109,11 +124,11 @@ def _as_point(point: Sequence[float] | np.ndarray) -> complex:
     return complex(*values)
 
 
-def _as_photo(photo: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    photo = np.ascontiguousarray(photo)
-    if photo.shape != (*shape, 3) or photo.dtype != np.uint8:
-        raise TfretinaError(f"The photo must be uint8 RGB shaped {(*shape, 3)}, not {photo.dtype} {photo.shape}.")
-    return photo
+def _as_bytes(values: np.ndarray, name: str, kind: str, shape: tuple[int, ...]) -> np.ndarray:
+    values = np.ascontiguousarray(values)
+    if values.shape != shape or values.dtype != np.uint8:
+        raise TfretinaError(f"The {name} must be {kind} shaped {shape}, not {values.dtype} {values.shape}.")
+    return values
 
 
 def _temporal_side(fov: Field, usable: np.ndarray | None, disc: Disc, fovea: complex | None) -> complex | None:
@@ -125,21 +140,20 @@ def _temporal_side(fov: Field, usable: np.ndarray | None, disc: Disc, fovea: com
     return axis / abs(axis) if trunks.ring_share(fov, disc, usable, axis / abs(axis)) > 0.9 else None
 
 
-def _equivalents(
-    directions: np.ndarray, calibres: np.ndarray, share: float, temporal: complex | None, scales: dict
-) -> tuple[dict, list[str]]:
+def _equivalents(crossings: _Crossings, share: float, temporal: complex | None, scales: dict) -> tuple[dict, list[str]]:
     """CRAE, CRVE and AVR, on the whole ring and on its temporal half, and the warnings."""
     warnings = [f"only {share:.0%} of the ring round the disc is usable"] * (share < WHOLE_RING_SHARE)
     figures: dict = {"ring_usable_share": share}
     sizes = dict.fromkeys((name + form for name in EQUIVALENTS.values() for form in ("", "_temporal")), np.nan)
-    for (name, column), widths in zip(EQUIVALENTS.items(), calibres, strict=True):
-        value, found = trunks.equivalent(widths * (directions != 0), trunks.BRANCHING[name], most=6, fewest=3)
+    for (name, column), widths, chances in zip(EQUIVALENTS.items(), crossings.widths, crossings.chances, strict=True):
+        branching = trunks.BRANCHING[name]
+        value, found = trunks.equivalent(widths, chances * (crossings.directions != 0), branching, most=6, fewest=3)
         sizes[column], figures[f"ring_{name}_count"] = value if share >= LEAST_RING_SHARE else np.nan, found
         if found < 6:
             warnings.append(f"{column.upper()} needs six vessels, and {found} were found")
         if temporal:
-            in_half = widths * ((directions / temporal).real > 0)
-            sizes[f"{column}_temporal"] = trunks.equivalent(in_half, trunks.BRANCHING[name], most=2, fewest=2)[0]
+            in_half = chances * ((crossings.directions / temporal).real > 0)
+            sizes[f"{column}_temporal"] = trunks.equivalent(widths, in_half, branching, most=2, fewest=2)[0]
     ratios = {f"avr{form}": sizes[f"crae{form}"] / sizes[f"crve{form}"] for form in ("", "_temporal")}
     return figures | ratios | in_units(sizes, scales), warnings
 

@@ -12,6 +12,8 @@ RING = 2, 3
 """In disc radii from its centre."""
 BRANCHING = {"artery": 0.88, "vein": 0.95}
 """Knudtson's coefficients."""
+_OF_CIRCLES = np.linspace(0.4, 0.8, 5)
+"""The quantiles whose mean is taken. Every crossing hides a trunk from a circle or two, so more of them read low."""
 _ARCADE_BAND = 0.5, 0.9
 """As shares of the way from the disc to the fovea."""
 _ROUND = np.exp(2j * np.pi * (np.arange(360) + 0.5) / 360)
@@ -25,17 +27,25 @@ def ring_share(fov: Field, disc: Disc, usable: np.ndarray | None, towards: compl
     return float((fov.contains(points) & (usable is None or lies_in(usable, points))).mean())
 
 
-def equivalent(widths: np.ndarray, branching: float, most: int, fewest: int) -> tuple[float, int]:
+def equivalent(widths: np.ndarray, chances: np.ndarray, branching: float, most: int, fewest: int) -> tuple[float, int]:
     """The central equivalent of the `most` widest vessels, or NaN with under `fewest`; and how many were found.
 
-    `widths` is (circles, vessels), and 0 where they do not cross. Both figures are medians over the circles.
+    `chances` is (circles, vessels): that a vessel crosses a circle and is of the class.
     """
-    counts = np.count_nonzero(widths, axis=1)
+    counts = np.rint(chances.sum(axis=1))
     found = int(np.median(counts))
     if found < fewest:
         return np.nan, found
     used = min(found, most)
-    return float(np.median(_knudtson(np.sort(widths[counts >= used])[:, -used:], branching))), found
+    widest = np.array([_widest(widths, each, used) for each in chances[counts >= used]])
+    return float(np.quantile(_knudtson(widest, branching), _OF_CIRCLES).mean()), found
+
+
+def _widest(widths: np.ndarray, chances: np.ndarray, count: int) -> np.ndarray:
+    """The widest vessels fill `count` places in turn. One of doubtful class takes only that share of a place."""
+    order = np.argsort(-widths)
+    places, totals = (np.append(0, each[order].cumsum()) for each in (chances, chances * widths))
+    return np.diff(np.interp(np.arange(count + 1), places, totals))
 
 
 def _knudtson(widths: np.ndarray, branching: float) -> np.ndarray:
