@@ -30,6 +30,7 @@ MAY_IMPORT = {
         "data",
         "datasets",
         "inference",
+        "analysis",
         "evaluation",
         "models",
         "export",

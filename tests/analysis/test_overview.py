@@ -6,7 +6,9 @@ import pytest
 from pictures import fundus
 
 from tfretina import Segmenter
+from tfretina.analysis.landmarks import _filled
 from tfretina.data.synthetic import generate
+from tfretina.imaging.fov import largest_outline
 from tfretina.imaging.photos import Photo, read_photo, sample_photo_path
 
 RNG = np.random.default_rng(0)
@@ -32,6 +34,17 @@ def test_a_good_photo_is_usable_throughout_and_has_its_landmarks(plain):
     assert abs(plain.disc_circle.centre - (96 + 220j)) < 10
     assert plain.disc[220, 96]
     assert np.hypot(*plain.fovea - (255, 238)) < 18
+
+
+@pytest.mark.parametrize("slant", [0, 25, 90, 140])
+def test_a_frayed_disc_becomes_its_ellipse_unless_the_field_cuts_it(slant):
+    disc = cv2.ellipse(np.zeros((200, 240), np.uint8), ((130, 90), (80, 110), slant), 1, -1).view(bool)
+    frayed = cv2.line(disc.astype(np.uint8), (140, 100), (200, 160), 0, 3).view(bool)
+    found = _filled(largest_outline(frayed).astype(np.int32), np.ones_like(disc))
+    assert (overlap(found, disc) > 0.96, found[110, 150]) == (True, True)
+    assert found.sum() == pytest.approx(frayed.sum(), rel=0.02)
+    seen = np.indices(disc.shape)[1] < 150
+    np.testing.assert_array_equal(_filled(largest_outline(disc & seen).astype(np.int32), seen), disc & seen)
 
 
 def test_the_side_is_the_files_or_else_the_pictures(segment):

@@ -1,5 +1,6 @@
 """Recipes, the held-out photos, and the patches."""
 
+import tomllib
 from contextlib import closing
 from dataclasses import replace
 from subprocess import Popen
@@ -15,7 +16,7 @@ from tfretina.training import sampling_processes
 from tfretina.training.array_file import mapped
 from tfretina.training.augmentation import AUGMENTATIONS
 from tfretina.training.corpus import Corpus, held_out_indices
-from tfretina.training.recipe import load_recipe
+from tfretina.training.recipe import PRESETS, load_recipe
 from tfretina.training.sampling import Sampler, Target
 from tfretina.training.schedule import learning_rate
 
@@ -182,3 +183,9 @@ def test_a_wrong_recipe_says_what_is_accepted(tmp_path, text, message):
     (tmp_path / "r.toml").write_text(text)
     with pytest.raises(UsageError, match=message):
         load_recipe(str(tmp_path / "r.toml"))
+
+
+@pytest.mark.parametrize("file", sorted(PRESETS.iterdir()), ids=lambda file: file.stem)
+def test_every_preset_loads_and_keeps_the_role_of_its_network(file):
+    recipes = [load_recipe(name, file.stem) for name in tomllib.loads(file.read_text())]
+    assert len({(recipe.role, recipe.view) for recipe in recipes}) == 1

@@ -9,6 +9,7 @@ from tfretina.data.synthetic import generate
 from tfretina.kinds import KINDS
 from tfretina.training.array_file import mapped
 from tfretina.training.corpus import Corpus
+from tfretina.training.degradations import other_disc
 from tfretina.training.evidence import usable_part
 from tfretina.training.faults import Spoiler
 from tfretina.training.sampling import Sampler, Target
@@ -34,6 +35,15 @@ def test_every_kind_of_picture_and_fault_occurs(scenes):
     shares = (scenes["retina"][..., 0] > 127).mean(axis=(1, 2))
     assert ((shares > 0) & (shares < 0.15)).any()
     assert (shares == 1).any()
+
+
+def test_atrophy_and_cups_are_painted_at_the_disc_alone():
+    photo, rng = np.full((128, 128, 3), 100, np.uint8), np.random.default_rng(0)
+    disc, near = (cv2.circle(np.zeros((128, 128), np.uint8), (40, 60), radius, 1, -1) for radius in (15, 45))
+    brighter = np.mean([other_disc(photo, disc, rng)[..., 1] > 110 for _ in range(40)], axis=0)
+    assert min(brighter[60, 40], brighter[60, 58]) > 0.2
+    assert not brighter[near == 0].any()
+    np.testing.assert_array_equal(other_disc(photo, 0 * disc, rng), photo)
 
 
 def test_nothing_is_labelled_off_the_retina_and_that_is_known(scenes):

@@ -54,7 +54,19 @@ def look_at_disc(outputs: PhotoOutputs, field: FieldOfView) -> DiscPatch | None:
     outline = _outline_nearest(centre - close.frame.field.box[:2], found)
     if outline is None:
         return None
-    return DiscPatch(field, close.frame.window, cv2.fillPoly(np.zeros(seen.shape, np.uint8), [outline], 1).view(bool))
+    return DiscPatch(field, close.frame.window, _filled(outline, seen) & seen)
+
+
+def _filled(outline: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """A whole disc becomes the ellipse of its centre, area and slant. Vessels and atrophy fray the network's edge."""
+    inside, moments = np.zeros(seen.shape, np.uint8), cv2.moments(outline)
+    x, y = (outline[:, None] + [(0, 1), (2, 1), (1, 0), (1, 2)]).T
+    if not moments["m00"] or not np.pad(seen, 1)[y, x].all():
+        return cv2.fillPoly(inside, [outline], 1).view(bool)
+    spreads, axes = np.linalg.eigh([[moments["mu20"], moments["mu11"]], [moments["mu11"], moments["mu02"]]])
+    sides = 2 * np.sqrt(spreads / np.sqrt(spreads.prod()) * moments["m00"] / np.pi)
+    centre = moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]
+    return cv2.ellipse(inside, (centre, sides, np.degrees(np.arctan2(*axes[::-1, 0]))), 1, -1).view(bool)
 
 
 def _outline_nearest(point: np.ndarray, mask: np.ndarray) -> np.ndarray | None:

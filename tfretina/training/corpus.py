@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from tfretina.analysis.landmarks import look_at_disc
 from tfretina.data.example import Dataset, Example
 from tfretina.data.folder import FOLDER_TERMS
 from tfretina.errors import TfretinaError
@@ -179,6 +180,8 @@ class Corpus:
                 del added[name]
         if "disc" in self.names and example.label("disc") is None and "disc_centre" in self.names:
             found, centre = added.pop("disc", None), added.get("disc_centre", example.label("disc_centre"))
+            if found is not None and "disc_centre" in outputs and (patch := look_at_disc(outputs, field)):
+                found = patch.mask()  # which is finer than the first look
             added |= {} if centre is None else {"disc": disc_round(centre, field, found)}
         vessels = added.pop("vessels", example.vessels)
         return replace(example, vessels=vessels, labels={**example.labels, **added})

@@ -30,6 +30,31 @@ def lesions(photo: np.ndarray, rng: Generator) -> np.ndarray:
     return _mix(photo, _tinted(photo, 1 + strength * np.array(change)), opacity)
 
 
+def other_disc(photo: np.ndarray, disc: np.ndarray, rng: Generator) -> np.ndarray:
+    """Atrophy beside the disc, or a pale cup within a dull rim: bright parts whose edge is not the disc's."""
+    size, radius = len(photo), np.sqrt(np.count_nonzero(disc) / np.pi)
+    if radius < 5:
+        return photo
+    depth = cv2.distanceTransform(disc, cv2.DIST_L2, 5) - cv2.distanceTransform(1 - disc, cv2.DIST_L2, 5)
+
+    def patch(shift: float, level: float, softness: float) -> np.ndarray:
+        moved = np.column_stack([np.eye(2), rng.normal(0, shift * radius, 2)])
+        height = cv2.warpAffine(depth, moved, (size, size), borderMode=cv2.BORDER_REPLICATE) / np.float32(radius)
+        ragged = height + rng.uniform(0.02, 0.08) * clouds(rng, size, max(3, radius / 3))
+        return np.clip((ragged - level) / softness + 0.5, 0, 1)
+
+    within = np.clip(depth / np.float32(0.1 * radius) + 0.5, 0, 1)
+    if rng.random() < 0.6:
+        mottling = np.clip(1 + rng.uniform(0, 0.3) * clouds(rng, size, max(3, radius / 6)), 0, 1)
+        atrophy = patch(0.3, rng.uniform(-0.45, 0.05), rng.uniform(0.05, 0.25)) * (1 - within) * mottling
+        photo = _mix(photo, _tinted(photo, 1 + rng.uniform(0.3, 1.3) * np.array([0.2, 0.65, 0.8])), atrophy)
+    if rng.random() < 0.5:
+        photo = _mix(photo, _tinted(photo, 1 - rng.uniform(0, 1) * np.array([0.12, 0.35, 0.3])), within)
+        cup = patch(0.12, rng.uniform(0.2, 0.6), rng.uniform(0.1, 0.35)) * within
+        photo = _mix(photo, _tinted(photo, 1 + rng.uniform(0.4, 1.3) * np.array([0.2, 0.7, 1.1])), cup)
+    return photo
+
+
 def other_spectrum(photo: np.ndarray, rng: Generator) -> np.ndarray:
     """Red-free or plain grey, or channels that leak into each other."""
     if rng.random() < 0.5:

@@ -149,6 +149,8 @@ def load_recipe(name: str = "default", network: str | None = None, start_from: s
     preset = presets.get("default" if Path(name).is_file() else name)
     if preset is None:
         raise UsageError(f"{name!r} is neither a file nor a recipe for {chosen}. Choose from: {', '.join(presets)}.")
+    if "based_on" in preset:
+        preset = presets[preset.pop("based_on")] | preset
     fine_tuning = preset.pop("fine_tuning", {})
     recipe = Recipe(network=chosen).changed(preset)
     parent = model and model.by_role.get(changes.get("role", recipe.role))

@@ -106,7 +106,7 @@ class Sampler:
 
 
 def _outlined_disc(source: Source, pages: mmap.mmap) -> np.ndarray | None:
-    """The box of a disc that has a label of its own. A teacher's is soft."""
+    """The box of a disc whose outline is known."""
     disc = source.labels.get("disc")
     if not isinstance(disc, StoredMap) or not disc.is_hard:
         return None

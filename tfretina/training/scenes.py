@@ -42,7 +42,7 @@ def window(box: np.ndarray, disc: np.ndarray | None, rng: Generator) -> tuple[np
 
 def plain_window(box: np.ndarray, disc: np.ndarray | None, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
     """As `window`, for the two looks that place the landmarks: at the field's box, or at a `disc`'s box close up."""
-    if disc is not None and rng.random() < 0.8:
+    if disc is not None and rng.random() < 0.55:
         sides = disc[2:].max() * rng.uniform(2.2, 3.5) * rng.uniform(0.93, 1.07, 2)
         centre = disc[:2] + disc[2:] / 2 + sides * rng.normal(0, 0.04, 2)
         return centre, rotation(rng.normal(0, 0.3)) * sides * rng.choice((1, -1), 2)
@@ -55,6 +55,8 @@ def leave_plain(photo: np.ndarray, field: np.ndarray, targets: Targets, rng: Gen
     """In place of `stage`: the photo as another sound camera would give it."""
     _set_score(targets, "content", [0] * KINDS["content"].channel_count)
     _label_harm(targets, field, {})
+    if "disc" in targets and rng.random() < 0.6:
+        photo = degradations.other_disc(photo, (targets["disc"][..., 0] > 127).view(np.uint8), rng)
     return jitter(degradations.lesions(photo, rng) if rng.random() < 0.15 else photo, field, rng, strength=1.3)
 
 
