@@ -14,7 +14,7 @@ from tfretina.imaging.fov import FieldOfView, find_fov
 from tfretina.imaging.frame import MARGIN, Frame
 from tfretina.imaging.photos import read_photo, sample_photo_path
 from tfretina.imaging.writing import write_image
-from tfretina.inference.bundle import open_model
+from tfretina.inference.bundle import OPEN_MODEL, open_model
 from tfretina.inference.card import MAIN, ModelCard
 from tfretina.inference.network import Network, PhotoOutputs, network_input
 from tfretina.inference.tiling import Outputs
@@ -61,9 +61,9 @@ class Writer:
         card, networks = self._cards[MAIN], self._networks
         own = {output.name for each in self._cards.values() for output in each.outputs}
         if "retina" not in own:
-            default = open_model()  # whose overview network finds the field for any model
-            card = replace(card, networks=card.networks | {"overview": default.card.networks["overview"]})
-            networks = networks | {"overview": load_network(default.keras_file("overview"))}
+            lender = open_model(OPEN_MODEL)  # whose overview network finds the field, on terms that let it be shipped
+            card = replace(card, networks=card.networks | {"overview": lender.card.networks["overview"]})
+            networks = networks | {"overview": load_network(lender.keras_file("overview"))}
         saved_model.save(networks, card, self._folder / SAVED_MODEL, scale_by_disc="disc" in own)
         return checks.check_saved_model(self._folder / SAVED_MODEL, card, *self._golden[MAIN])
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from tfretina.training.loop import Observer
     from tfretina.training.recipe import load_recipe
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"
 __all__ = [
     "Dataset",
     "Example",

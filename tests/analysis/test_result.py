@@ -21,7 +21,8 @@ def test_one_result_holds_the_whole_analysis(segmenter):
     assert not {"view", "probability", "measurements"} & vars(result).keys()
     assert (result.refusal, result.warnings, result.laterality, result.microns_per_pixel) == (None, [], "L", 25)
     assert result.photo_figures["sharpness"] > 0.5
-    parts = {name: getattr(result, name) for name in ("arteries", "veins", "disc", "fovea", "usable")}
+    names = "arteries", "veins", "artery_probability", "disc", "fovea", "usable"
+    parts = {name: getattr(result, name) for name in names}
     assert result.measurements == measure(result.mask, result.fov, 25, photo=fundus(), **parts)
 
 

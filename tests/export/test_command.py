@@ -71,6 +71,14 @@ def test_exports_do_not_name_the_training_photos(run, out):
     assert Segmenter.load(out).card.training_sets[0].fingerprints == ["f00d"]
 
 
+def test_it_prints_the_terms_and_adds_only_open_ones(run, out):
+    terms = export(run, "--saved-model", "-o", out).output.partition("before you ship them:")[2]
+    own, *borrowed, advice = terms.strip().splitlines()
+    assert (own, advice.endswith("export fundus-open.")) == ("a private set: private", True)
+    assert borrowed
+    assert all(": CC BY 4.0; " in line or line.strip().startswith("synthetic: ") for line in borrowed)
+
+
 def test_a_run_gets_its_missing_tflite_and_keeps_it(run):
     before = contents(run)
     assert export(run, "--tflite", "-o", run).exit_code == 0

@@ -74,12 +74,19 @@ class Segmentation:
         return probability >= self._of_field.threshold("vessels")
 
     @lazy
+    def artery_probability(self) -> np.ndarray:
+        """uint8 (H, W): of artery against vein, from 0 to 255. It means something only on the mask."""
+        classes = self._of_field.seen_twice("av")
+        artery, vein = cv2.split(classes.working["av"] + 1e-6)
+        return classes.frame.to_photo(cv2.divide(artery, artery + vein, scale=255, dtype=cv2.CV_8U))
+
+    @lazy
     def arteries(self) -> np.ndarray:
         """bool (H, W): the part of the mask that is artery. A vessel keeps one class along its length."""
         from tfretina.morphometry import vote
 
         with ThreadPoolExecutor(1) as beside:  # the network releases the GIL
-            looking = beside.submit(lambda: self._artery_probability)
+            looking = beside.submit(lambda: self.artery_probability)
             return vote(self._tree, looking.result())
 
     @lazy
@@ -211,7 +218,7 @@ class Segmentation:
             fovea=self.fovea,
             usable=self.usable if self.gradable else None,  # or else figures were asked for, whatever the verdict
             photo=self.photo.rgb,
-            artery_probability=self._artery_probability,
+            artery_probability=self.artery_probability,
             zones=zones,
         )
         disc = self.disc_circle
@@ -231,12 +238,6 @@ class Segmentation:
         from tfretina.morphometry import trace  # masks alone start up without it
 
         return trace(self.mask, self.fov)
-
-    @lazy
-    def _artery_probability(self) -> np.ndarray:
-        classes = self._of_field.seen_twice("av")
-        artery, vein = cv2.split(classes.working["av"] + 1e-6)
-        return classes.frame.to_photo(cv2.divide(artery, artery + vein, scale=255, dtype=cv2.CV_8U))
 
     @lazy
     def _grade(self) -> Grade:

@@ -68,13 +68,15 @@ def export(
 
     \b
     Examples:
-      tfretina export --quantize int8 -o edge
+      tfretina export fundus-open --quantize int8 -o edge
       tfretina export run --tflite --saved-model -o edge
       tfretina export net.keras --size 768 -o edge
     """
     os.environ["KERAS_BACKEND"] = "tensorflow"  # whichever backend trained the model
     from tfretina.export import export_model
     from tfretina.export.calibration import photos_in, photos_of
+    from tfretina.export.metadata import terms_of
+    from tfretina.inference.bundle import OPEN_MODEL, open_model
 
     sources = [photos_of(dataset, manual_dir) for dataset in datasets]
     sources += [photos_in(calibrate)] if calibrate else []
@@ -106,3 +108,5 @@ def export(
             click.echo(f"  {label:<10} {text}")
     if terms := sorted({line for report in reports for line in report.terms}):
         click.echo("\n  ".join(["The weights learnt from these sets. Heed their terms before you ship them:", *terms]))
+        if not set(terms) <= set(terms_of(open_model(OPEN_MODEL).card.by_role.values())):
+            click.echo(f"For weights that learnt from openly licensed sets alone, export {OPEN_MODEL}.")

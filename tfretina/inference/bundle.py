@@ -8,7 +8,7 @@ from tfretina.errors import TfretinaError
 from tfretina.inference.card import MAIN, ModelCard
 
 BUNDLED = Path(__file__).resolve().parents[1] / "bundled"
-DEFAULT_MODEL = "fundus"
+DEFAULT_MODEL, OPEN_MODEL = "fundus", "fundus-open"
 CARD_FILE, KERAS_FILE, TFLITE_FILE, RUN_FILE = "model.json", f"{MAIN}.keras", f"{MAIN}.tflite", "run.json"
 
 
