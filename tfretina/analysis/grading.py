@@ -110,7 +110,8 @@ class Grade:
         return cv2.mean(self._usable, circle & self._field.field_mask() & (self._usable >= 0.5))[0] >= CRISP
 
     def usable_mask(self) -> np.ndarray:
-        return self._field.to_photo(cv2.convertScaleAbs(self._usable, alpha=255)) > 127
+        levels = self._field.to_photo(cv2.convertScaleAbs(self._usable, alpha=255))
+        return np.greater(levels, 127, out=levels.view(bool))
 
 
 def _density(outputs: PhotoOutputs) -> float:

@@ -76,9 +76,8 @@ class Segmentation:
     @lazy
     def artery_probability(self) -> np.ndarray:
         """uint8 (H, W): of artery against vein, from 0 to 255. It means something only on the mask."""
-        classes = self._of_field.seen_twice("av")
-        artery, vein = cv2.split(classes.working["av"] + 1e-6)
-        return classes.frame.to_photo(cv2.divide(artery, artery + vein, scale=255, dtype=cv2.CV_8U))
+        artery, vein = cv2.split(self._classes.working["av"] + 1e-6)
+        return self._classes.frame.to_photo(cv2.divide(artery, artery + vein, scale=255, dtype=cv2.CV_8U))
 
     @lazy
     def arteries(self) -> np.ndarray:
@@ -86,13 +85,15 @@ class Segmentation:
         from tfretina.morphometry import vote
 
         with ThreadPoolExecutor(1) as beside:  # the network releases the GIL
-            looking = beside.submit(lambda: self.artery_probability)
-            return vote(self._tree, looking.result())
+            # Nothing of the photo's size is made there, since each thread's allocator keeps what it once held.
+            looking = beside.submit(lambda: self._classes)
+            tree, _ = self._tree, looking.result()
+        return vote(tree, self.artery_probability)
 
     @lazy
     def veins(self) -> np.ndarray:
         """bool (H, W): the rest of the mask."""
-        return self.mask & ~self.arteries
+        return self.mask > self.arteries
 
     @lazy
     def disc(self) -> np.ndarray:
@@ -237,7 +238,11 @@ class Segmentation:
     def _tree(self) -> "VesselTree":
         from tfretina.morphometry import trace  # masks alone start up without it
 
-        return trace(self.mask, self.fov)
+        return replace(trace(self.mask, self.fov), mask=self.mask)  # its own is a copy, since all lies in the field
+
+    @lazy
+    def _classes(self) -> Prediction:
+        return self._of_field.seen_twice("av")
 
     @lazy
     def _grade(self) -> Grade:

@@ -104,8 +104,10 @@ class PhotoOutputs(Mapping[str, Any]):
         """What the card's network is given for this photo."""
         frame = frame_for(card.view, self._field, card.min_size, card.max_size)
         box = self._rgb[frame.window]
-        if is_twice(box, frame.shape):  # the networks share this step, which costs most
-            box = self._halved_box = halved(box) if self._halved_box is None else self._halved_box
+        if is_twice(box, frame.shape):
+            box = halved(box) if self._halved_box is None else self._halved_box
+            # This step costs most, so the first network hands it to the second. To keep it longer costs memory.
+            self._halved_box = None if self._predictions else box
         return frame, network_input(frame, box, self.maps_in_box(card.inputs))
 
     def maps_in_box(self, names: Iterable[str]) -> list[np.ndarray]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from tfretina.morphometry.masks import lies_in
+from tfretina.morphometry.masks import count_in, lies_in
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ class Field:
     def area(self, region: np.ndarray | None = None) -> float:
         """In pixels, of the whole field or of its part inside a bool mask."""
         if self._mask is not None:
-            return float(np.count_nonzero(self._mask if region is None else self._mask & region))
+            return count_in(self._mask, region)
         assert self._row_spans is not None
         left, right = self._row_spans
         if region is None:

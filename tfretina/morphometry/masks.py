@@ -1,5 +1,6 @@
 """Checking the arrays that users pass as masks, and looking points up in them."""
 
+import cv2
 import numpy as np
 
 from tfretina.errors import TfretinaError
@@ -27,3 +28,8 @@ def lies_in(mask: np.ndarray, points: np.ndarray) -> np.ndarray:
     x, y = np.rint([points.real, points.imag]).astype(np.intp)
     rows, columns = y.clip(0, mask.shape[0] - 1), x.clip(0, mask.shape[1] - 1)
     return mask[rows, columns] & (rows == y) & (columns == x)
+
+
+def count_in(mask: np.ndarray, region: np.ndarray | None) -> float:
+    """The pixels of a bool mask, or those inside another, without an array for their overlap."""
+    return cv2.norm(mask.view(np.uint8), cv2.NORM_L1, None if region is None else region.view(np.uint8))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tfretina.morphometry.lines import Lines
+from tfretina.morphometry.masks import count_in
 from tfretina.morphometry.tree import VesselTree
 
 
@@ -21,10 +22,4 @@ def find_parts(tree: VesselTree, classes: Iterable[np.ndarray | None], region: n
         return [Part(np.nan if tree.mask.any() else 0.0, None) for _ in classes]
     area = tree.fov.area(region) or np.nan
     vessels = tree.mask if region is None else tree.mask & region
-    return [
-        Part(
-            np.count_nonzero(vessels if each is None else vessels & each) / area,
-            tree.lines and tree.lines.part(each, region),
-        )
-        for each in classes
-    ]
+    return [Part(count_in(vessels, each) / area, tree.lines and tree.lines.part(each, region)) for each in classes]
