@@ -13,6 +13,12 @@ os.environ.setdefault(
 )
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+SLOW = ("training/", "export/", "test_readme.py")
+
+
+def pytest_collection_modifyitems(items):
+    """Slow files go first, or one worker would run the last of them while the others idle."""
+    items.sort(key=lambda item: not item.nodeid.removeprefix("tests/").startswith(SLOW))
 
 
 @pytest.fixture(scope="session")
