@@ -22,6 +22,7 @@ from exporting import dice
 
 from tfretina import Segmenter
 from tfretina.errors import TfretinaError
+from tfretina.imaging.frame import resize
 from tfretina.inference.flatbuffer import input_size
 
 WEB = Path(__file__).resolve().parents[1] / "examples" / "web"
@@ -101,7 +102,7 @@ def shown_mask(page):
 
 def _overview_of(export, photo):
     overview = Interpreter(str(export / "overview.tflite"))
-    frame = cv2.resize(photo, (256, 256)).astype(overview.get_input_details()[0]["dtype"])
+    frame = resize(photo, (256, 256)).astype(overview.get_input_details()[0]["dtype"])
     return {name: values[0] for name, values in overview.get_signature_runner()(photo=frame[None]).items()}
 
 
@@ -122,7 +123,7 @@ def mediapipe_masks(export, photos):
     with tempfile.TemporaryDirectory() as folder:
         files = [Path(folder, f"{n}.npy") for n in range(len(photos))]
         for file, photo, (corner, sides) in zip(files, photos, crops, strict=True):
-            np.save(file, cv2.resize(_moved(photo, *-corner, sides), (size, size)))
+            np.save(file, resize(_moved(photo, *-corner, sides), (size, size)))
         subprocess.run([MEDIAPIPE_PYTHON, "-c", MEDIAPIPE_CLIENT, export / "model.tflite", *files], check=True)
         for file, photo, retina, (corner, sides) in zip(files, photos, retinas, crops, strict=True):
             probability = _moved(cv2.resize(np.load(file), sides), *corner, photo.shape[1::-1])
