@@ -78,6 +78,7 @@ def veiled(colour):
         (lambda: cv2.blur(fundus(), (3, 19)), "blurred"),
         (lambda: fundus() * 0.12 + (130, 100, 80), "haze"),
         (lambda: veiled((20, 8, 5)), "too dark"),
+        (lambda: cv2.GaussianBlur(fundus(), (0, 0), 3.5) * 0.15, "too dark"),
         (lambda: veiled((250, 255, 240)), "glare"),
         (lambda: veiled((190, 135, 110)), "lid"),
     ],

@@ -17,6 +17,8 @@ SMOOTHING = 3
 """In the overview network's pixels. Specks and slivers would cut vessels into pieces."""
 CRISP = 0.97
 """Of the usable map. Below it, blur still shows the vessels, but changes their widths by about a tenth."""
+LESSER_FAULT = 0.2
+"""The score from which an ungradable photo's faults are named. Darkness and haze also pass for blur, which leads."""
 SURE_RETINA, SURE_LANDMARK = 0.97, 0.5
 NO_TREE = "no vessel tree is visible"
 NO_LANDMARK = "it shows no round field, disc or macula"
@@ -88,7 +90,8 @@ class Grade:
         scores = _scores(outputs.prediction("faults"), "faults")
         ranked = sorted(scores, key=scores.__getitem__, reverse=True)
         is_spoilt = share < LEAST_USABLE_SHARE
-        named = [_FAULTS[name] for name in ranked if scores[name] >= 0.5 or (is_spoilt and name == ranked[0])]
+        least = min(LESSER_FAULT, scores[ranked[0]]) if is_spoilt else 0.5
+        named = [_FAULTS[name] for name in ranked if scores[name] >= least]
         faults = [fault for fault, _ in named]
         advice = f"Ungradable: {'; '.join(faults)}. {' '.join(remedy for _, remedy in named)}" if is_spoilt else None
         if _density(outputs) < LEAST_DENSITY:

@@ -40,7 +40,7 @@ export function grade(closeUp, field) {
   const isSpoilt = usableShare < LEAST_USABLE_SHARE;
   const named = FAULTS.map(([warning, remedy], channel) => ({ warning, remedy, score: closeUp.faults.data[channel] }))
     .sort((a, b) => b.score - a.score)
-    .filter(({ score }, rank) => score >= 0.5 || (isSpoilt && rank === 0));
+    .filter(({ score }, rank) => (isSpoilt ? score >= rules.LESSER_FAULT || rank === 0 : score >= 0.5));
   const warnings = named.map(({ warning }) => warning);
   const advice = isSpoilt ? `Ungradable: ${warnings.join("; ")}. ${named.map(({ remedy }) => remedy).join(" ")}` : null;
   return { quality, usableShare, usable, warnings, advice };

@@ -12,6 +12,7 @@ export const SMALLEST_SIDE = 48;
 export const LOWEST_RESOLUTION = 300;
 export const LEAST_USABLE_SHARE = 0.6;
 export const LEAST_DENSITY = 0.01;
+export const LESSER_FAULT = 0.2;
 export const SMOOTHING = 3;
 export const CLOSE_UP = 2.8;
 export const SURE_RETINA = 0.97;
