@@ -27,6 +27,8 @@ def data_dir(tmp_path, monkeypatch):
     with zipfile.ZipFile(Path(__file__).with_name("version_1.zip")) as archive:
         archive.extractall(tmp_path, [name for name in archive.namelist() if name.startswith("tfds/")])
     monkeypatch.setenv("TFDS_DATA_DIR", str(tmp_path / "tfds"))
+    # For a named version, TFDS first looks in the folder that it chose on import: the user's own.
+    monkeypatch.setattr(tfds.core.constants, "DATA_DIR", str(tmp_path / "tfds"))
     return tmp_path / "tfds"
 
 
